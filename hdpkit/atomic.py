@@ -1,0 +1,23 @@
+"""Writing so that a reader finds the old content or the new, and never a part."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Yield a path at which to make a file or folder; it takes the place of `path` if the block succeeds."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    try:
+        draft = scratch / path.name
+        yield draft
+        if path.is_dir():
+            path.rename(scratch / f"{path.name}.old")
+        draft.replace(path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,88 @@
+"""What a kind of study offers the pipeline, and the records that pass from stage to stage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from hdpkit.figures.settings import Look
+    from hdpkit.settings import Questions, Settings, Source
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """The user's input, made tidy."""
+
+    table: pd.DataFrame
+    understood: list[str]
+    """Sentences for `hdpkit check` and the report: format, columns used, totals, anything left out."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What later stages need besides the table, as JSON values."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that figures and the report may draw on, so that neither opens the fit."""
+
+    tables: dict[str, pd.DataFrame]
+    """Each becomes tables/<name>.csv."""
+    headline: pd.DataFrame
+    """The few numbers by which runs are compared: subject, quantity, mean, lower, upper."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """JSON values."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Becomes figures/<name>.pdf and its other formats."""
+
+    name: str
+    figure: Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Narrative:
+    """The report's words, as plain text."""
+
+    answer: list[str]
+    cautions: list[str]
+    main_tables: dict[str, str]
+    """Caption of each table that the report shows and that is also written as LaTeX."""
+    methods: str
+    citations: list[str]
+
+
+class Fit(Protocol):
+    def save(self, path: str | Path) -> None: ...
+
+
+class Kind(Protocol):
+    """The names that a kind's package exports. Each loads on first use.
+
+    A kind without data leaves out `Input` and `read_input`; one without a fit leaves out `Model`,
+    `fit_study` and `load`. Later stages then receive None in their place.
+    """
+
+    Input: type[Source]
+    Model: type[Settings]
+    Outputs: type[Questions]
+
+    def read_input(self, source: Any) -> Ingested: ...
+
+    def fit_study(self, data: Ingested, model: Any) -> Fit:
+        """Run every sampler that the study needs, side fits such as backtests included."""
+
+    def load(self, path: str | Path) -> Fit: ...
+
+    def tabulate(self, data: Ingested | None, fit: Any, outputs: Any) -> Findings: ...
+
+    def draw(self, findings: Findings, look: Look) -> Iterator[Plot]: ...
+
+    def narrate(self, findings: Findings) -> Narrative: ...

@@ -1,0 +1,5 @@
+"""Chains, seeds, run length, diagnostics and stored draws, shared by every sampler."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,3 @@
+from .execution_context import execution as execution
+from .posterior import ConvergenceError as ConvergenceError
+from .posterior import Posterior as Posterior

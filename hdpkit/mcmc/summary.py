@@ -1,0 +1,44 @@
+"""From draws to the columns of a table."""
+
+from typing import Literal
+
+import numpy as np
+
+from hdpkit.errors import InputError
+
+Interval = Literal["equal_tailed", "hpd"]
+BATCHES = 5
+
+
+def bounds(
+    draws: np.ndarray, level: float = 0.95, interval: Interval = "equal_tailed"
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ends of the interval over the first axis. They are order statistics, so counts stay whole and inf is safe."""
+    if not 0 < level < 1:
+        raise InputError(f"level is {level}: give a probability between 0 and 1, such as 0.95.")
+    if interval not in ("equal_tailed", "hpd"):
+        raise InputError(f'interval is "{interval}": use equal_tailed or hpd.')
+    ordered = np.sort(draws, axis=0)
+    outside = int((1 - level) * len(ordered) + 1e-9)
+    if interval == "equal_tailed":
+        return ordered[outside // 2], ordered[-1 - outside // 2]
+    lower, upper = ordered[: outside + 1], ordered[len(ordered) - outside - 1 :]
+    shortest = np.argmin(upper - lower, axis=0, keepdims=True)
+    return np.take_along_axis(lower, shortest, 0)[0], np.take_along_axis(upper, shortest, 0)[0]
+
+
+def monte_carlo_error(draws: np.ndarray) -> np.ndarray:
+    """Standard error of the mean of draws shaped chain, draw, ..., from the means of five batches a chain."""
+    batches = np.array_split(draws, min(BATCHES, draws.shape[1]), axis=1)
+    means = np.concatenate([batch.mean(axis=1) for batch in batches])
+    with np.errstate(invalid="ignore"):
+        return means.std(axis=0, ddof=1) / np.sqrt(len(means))
+
+
+def summarise(
+    draws: np.ndarray, level: float = 0.95, interval: Interval = "equal_tailed"
+) -> dict[str, np.ndarray]:
+    """mean, lower, upper and mcse of draws shaped chain, draw, ..., each flattened in row order."""
+    draws = draws.reshape(*draws.shape[:2], -1)
+    lower, upper = bounds(np.concatenate(draws), level, interval)
+    return {"mean": draws.mean(axis=(0, 1)), "lower": lower, "upper": upper, "mcse": monte_carlo_error(draws)}

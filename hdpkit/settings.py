@@ -1,0 +1,85 @@
+"""What the settings of every kind of study have in common.
+
+A study is the union of four groups of keys, one for each stage that reads them. A stage reruns only
+when its own group, or an earlier one, changes. Settings modules import nothing heavier than pydantic.
+"""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from hdpkit.errors import InputError
+
+Level = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Settings(BaseModel):
+    """A frozen group of keys, where an unknown key is an error that suggests the nearest one."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        problems = []
+        for key in values:
+            if key not in cls.model_fields:
+                nearest = get_close_matches(str(key).lower(), cls.model_fields, n=1)
+                hint = f'Did you mean "{nearest[0]}"?' if nearest else f"Use {', '.join(cls.model_fields)}."
+                problems.append(f'unknown key "{key}". {hint}')
+        if problems:
+            raise ValueError(" ".join(problems))
+        return values
+
+    @classmethod
+    def parse(cls, values: Any, where: str = "") -> Self:
+        """Validate `values`, or raise an InputError with a line for each problem, located under `where`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            lines = []
+            for problem in error.errors():
+                place = ".".join(str(part) for part in (where, *problem["loc"]) if part != "")
+                message = problem["msg"].removeprefix("Value error, ")
+                lines.append(f"{place}: {message}" if place else message)
+            raise InputError(*lines) from None
+
+
+class Source(Settings):
+    """Keys that say where the data are and how to read them."""
+
+    def files(self) -> list[Path]:
+        """Every file that ingest reads."""
+        return []
+
+
+class Sampling(Settings):
+    """Keys that say how long to sample. A kind's `Model` adds the keys of its model."""
+
+    seed: int = Field(1, ge=0, description="Seed of every random number in the study.")
+    chains: int = Field(4, ge=2, le=64, description="Number of Markov chains.")
+    min_ess: int = Field(
+        400, ge=20, le=1_000_000, description="Effective draws that each watched quantity must reach."
+    )
+    max_draws: int | None = Field(
+        None,
+        ge=20,
+        description="Draws of a chain after which an unconverged fit fails. "
+        "By default 25 times `min_ess`, and at least 10,000.",
+    )
+
+
+class Questions(Settings):
+    """Keys that say what to tabulate from a finished fit."""
+
+    level: Level = Field(0.95, description="Probability inside each interval.")
