@@ -1,0 +1,5 @@
+"""Discrete random probabilities and their hierarchies: partition laws, urns and random measures."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
