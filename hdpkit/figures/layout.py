@@ -1,0 +1,95 @@
+"""Figures at the configured size, their panels and their legends."""
+
+import math
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from hdpkit.figures.settings import Look
+from hdpkit.figures.style import COLORS
+
+MOST_OVERLAID = len(COLORS)
+TALLEST_INCHES = 60
+UNLABELLED = ("_child", "_nolegend_", "_container")
+
+
+def wrapped(look: Look, label: Any, inches: float) -> str:
+    """A label, or the user's words for it, on at most three lines that fit in `inches`."""
+    text = look.labels.get(str(label), str(label))
+    letters = max(6, int(inches * 72 / (0.58 * look.font_size)))
+    return textwrap.fill(text, letters, max_lines=3, placeholder="…")
+
+
+def new_figure(
+    look: Look, rows: int = 1, columns: int = 1, aspect: float = 0.6, **grid: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure and its panels in reading order. Unless the user sets one, its height is `aspect` widths."""
+    height = look.height or min(aspect * look.width, TALLEST_INCHES)
+    figure = Figure(figsize=(look.width, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **grid).flat)
+
+
+def panels(
+    look: Look,
+    titles: Iterable[Any],
+    xlabel: str = "",
+    ylabel: str = "",
+    sharex: bool = True,
+    sharey: bool = True,
+    columns: int | None = None,
+) -> tuple[Figure, dict[Any, Axes]]:
+    """Small multiples: a titled panel for each of `titles`, under common axis labels."""
+    titles = list(dict.fromkeys(titles))
+    room = max(1, int(look.width * 6 / look.font_size))
+    columns = columns or min(room, len(titles) if len(titles) <= 3 else math.ceil(math.sqrt(len(titles))))
+    rows = math.ceil(len(titles) / columns)
+    aspect = rows * min(0.5, 0.78 / columns) + 0.08
+    figure, cells = new_figure(look, rows, columns, aspect, sharex=sharex, sharey=sharey)
+    for title, axes in zip(titles, cells, strict=False):
+        axes.set_title(wrapped(look, title, 0.85 * look.width / columns))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(6 if columns == 1 else 4 if columns == 2 else 3, steps=[1, 2, 5])
+        )
+    for index in range(len(titles), len(cells)):
+        cells[index].set_visible(False)
+        cells[index - columns].tick_params(labelbottom=True)
+    if xlabel:
+        figure.supxlabel(xlabel)
+    if ylabel:
+        figure.supylabel(ylabel)
+    return figure, dict(zip(titles, cells, strict=False))
+
+
+def group_axes(
+    look: Look, groups: Iterable[Any], xlabel: str, ylabel: str, sharex: bool = True, sharey: bool = True
+) -> tuple[Figure, dict[Any, Axes]]:
+    """Where to draw each group: one panel for all of up to six, and small multiples for more."""
+    groups = list(dict.fromkeys(groups))
+    if len(groups) > MOST_OVERLAID:
+        return panels(look, groups, xlabel, ylabel, sharex, sharey)
+    figure, (axes,) = new_figure(look)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    return figure, dict.fromkeys(groups, axes)
+
+
+def legend(look: Look, figure: Figure, title: str | None = None) -> None:
+    """One legend above the panels, with each label once. A label that is its panel's title is left out."""
+    entries: dict[str, Any] = {}
+    columns = figure.axes[0].get_gridspec().ncols  # type: ignore[union-attr]
+    for axes in figure.axes:
+        # matplotlib's own search would drop a user's label that starts with an underscore.
+        for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.containers):
+            label = str(artist.get_label() or "")
+            titled = wrapped(look, label, 0.85 * look.width / columns) == axes.get_title("left")
+            if label and not label.startswith(UNLABELLED) and not titled:
+                entries.setdefault(label, artist)
+    if entries:
+        labels = [wrapped(look, label, 0.7 * look.width) for label in entries]
+        widest = max(len(line) for label in labels for line in label.split("\n"))
+        room = max(1, int(look.width * 72 / (look.font_size * (0.58 * widest + 5.4))))
+        across = math.ceil(len(labels) / math.ceil(len(labels) / room))
+        figure.legend(entries.values(), labels, loc="outside upper center", ncols=across, title=title)

@@ -1,0 +1,30 @@
+"""The keys under `figures`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hdpkit.settings import Settings
+
+
+class Look(Settings):
+    """How figures look. A change redraws them, and refits nothing."""
+
+    width: float = Field(6.5, ge=2, le=30, description="Width of each figure, in inches.")
+    height: float | None = Field(
+        None, ge=1, le=60, description="Height of each figure, in inches. By default it suits the content."
+    )
+    font: str = Field("DejaVu Sans", description="Name of an installed font.")
+    font_size: float = Field(9, ge=4, le=36, description="Size of the text, in points.")
+    formats: tuple[Literal["pdf", "svg", "png"], ...] = Field(
+        ("pdf", "png"), min_length=1, description="Formats in which each figure is saved."
+    )
+    dpi: int = Field(200, ge=50, le=1200, description="Resolution of PNG files, in dots per inch.")
+    labels: dict[str, str] = Field(
+        {},
+        description="Your words for an axis label, title or legend entry, under the text that they replace.",
+    )
+    colors: dict[str, str] = Field(
+        {},
+        description='Colour of a group, library or cluster, under its label: a name, or a quoted "#rrggbb".',
+    )
