@@ -1,3 +1,17 @@
+from .clusters import ClusterCount as ClusterCount
+from .clusters import Growth as Growth
+from .families import Dirichlet as Dirichlet
+from .families import GeneralizedGamma as GeneralizedGamma
+from .families import InverseGaussian as InverseGaussian
+from .families import PitmanYor as PitmanYor
+from .families import Stable as Stable
+from .gibbs import GibbsLaw as GibbsLaw
+from .hierarchy import Hierarchy as Hierarchy
+from .hierarchy import Measures as Measures
+from .law import Law as Law
+from .measure import RandomMeasure as RandomMeasure
 from .rising import log_rising as log_rising
+from .seating import Seating as Seating
+from .sticks import BetaSticks as BetaSticks
 from .stirling import log_stirling_row as log_stirling_row
 from .stirling import log_stirling_table as log_stirling_table

@@ -1,0 +1,196 @@
+"""Two levels: P_0 follows the root law, and each group's P_i follows its group law with base P_0."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdpkit.errors import InputError
+from hdpkit.priors.clusters import ClusterCount, Growth, add_independent
+from hdpkit.priors.gibbs import GibbsLaw
+from hdpkit.priors.law import Law
+from hdpkit.priors.measure import RandomMeasure, Seed
+from hdpkit.priors.peppf import log_peppf
+from hdpkit.priors.seating import Restaurant, Seating, whole_numbers
+
+
+@dataclass(frozen=True)
+class Measures:
+    """A draw of the root and group measures on common atoms. The last column is the mass of all other atoms."""
+
+    root: np.ndarray
+    groups: np.ndarray
+    """One row a group; each sums to one."""
+
+
+def correlation_from_ties(root: ArrayLike, group: ArrayLike) -> np.ndarray:
+    """p_0 / (p + (1 - p) p_0), from the chances of a tie under the root law and the group law."""
+    root, group = np.asarray(root), np.asarray(group)
+    return root / (group + (1.0 - group) * root)
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """`group` is one law for any number of groups, or a list with a law for each."""
+
+    root: Law
+    group: Law | Sequence[Law]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.group, Sequence):
+            object.__setattr__(self, "group", tuple(self.group))
+        laws = self.group if isinstance(self.group, tuple) else (self.group,)
+        if not laws or not all(isinstance(law, Law) for law in (self.root, *laws)):
+            raise InputError("root and group must be laws, such as Dirichlet(concentration=1).")
+
+    def group_laws(self, groups: int) -> Sequence[Law]:
+        if isinstance(self.group, Law):
+            return [self.group] * groups
+        if len(self.group) != groups:
+            raise InputError(f"The hierarchy has laws for {len(self.group)} groups, but {groups} were given.")
+        return self.group
+
+    def correlation(self, first: int = 0, second: int = 1) -> float:
+        """The correlation of two groups' probabilities of a set, which is the same for every set."""
+        laws = [self.group] * 2 if isinstance(self.group, Law) else [self.group[first], self.group[second]]
+        if first == second:
+            return 1.0
+        each = correlation_from_ties(self.root.tie_probability(), [law.tie_probability() for law in laws])
+        return float(np.sqrt(each).prod())
+
+    def log_peppf(self, counts: ArrayLike) -> float:
+        """The log probability of one particular partition with counts[i][j] of group i's draws in block j."""
+        table = whole_numbers("counts", counts, 2)
+        return log_peppf(self.root, self.group_laws(len(table)), table)
+
+    def log_seating_probability(self, seating: Seating) -> float:
+        """The log probability of one particular assignment of draws to tables and of tables to species."""
+        if not all(restaurant.sizes_are_determined() for restaurant in seating.restaurants):
+            raise InputError("This probability depends on the size of each table: use Seating.from_tables.")
+        tables = seating.table_counts.sum(axis=0)
+        within = sum(law.log_eppf(restaurant.table_sizes()) for law, restaurant in self._levels(seating))
+        return self.root.log_eppf(tables[tables > 0]) + within
+
+    def cluster_count_pmf(self, sizes: ArrayLike) -> np.ndarray:
+        """Entry k is the probability of k clusters in all, among groups of these sizes."""
+        numbers = whole_numbers("sizes", sizes, 1).tolist()
+        laws = self.group_laws(len(numbers))
+        self.root.check_size(sum(numbers))
+        tables_of = cache(lambda law, size: law.cluster_count_pmf(size))
+        return self.root.mixed_cluster_count_pmf(
+            reduce(add_independent, map(tables_of, laws, numbers), np.ones(1))
+        )
+
+    def cluster_count(self, sizes: ArrayLike) -> ClusterCount:
+        """The law of the number of clusters, with its mean, sd and quantiles."""
+        return ClusterCount(self.cluster_count_pmf(sizes))
+
+    def growth(self) -> Growth:
+        """The order of the number of clusters, as all groups grow in proportion."""
+        laws = [self.group] if isinstance(self.group, Law) else self.group
+        return Growth.of(max(law.discount for law in laws), self.root.discount)
+
+    def predictive(self, given: Seating | ArrayLike) -> np.ndarray:
+        """At [i, j], the chance that group i's next draw is species j; the last column is a new species.
+
+        Given a Seating this is the franchise urn. Given counts alone, the tables are summed out.
+        """
+        if not isinstance(given, Seating):
+            counts = np.pad(whole_numbers("counts", given, 2), ((0, 0), (0, 1)))
+            before, chances = self.log_peppf(counts), np.zeros(counts.shape)
+            for cell in np.ndindex(counts.shape):
+                if cell[1] == counts.shape[1] - 1 or counts[:, cell[1]].any():
+                    counts[cell] += 1
+                    chances[cell] = math.exp(self.log_peppf(counts) - before)
+                    counts[cell] -= 1
+            return chances
+        tables = given.table_counts.sum(axis=0)
+        base = np.zeros(len(tables) + 1)
+        base[np.append(tables > 0, True)] = self.root.predictive(tables[tables > 0])
+        rows = []
+        for law, restaurant in self._levels(given):
+            urn = law.predictive(restaurant.table_sizes())
+            rows.append(np.bincount(restaurant.table_species(), urn[:-1], len(base)) + urn[-1] * base)
+        return np.array(rows)
+
+    def simulate(self, sizes: ArrayLike, seed: Seed = None, *, given: Seating | None = None) -> Seating:
+        """Run the franchise urn for sizes[i] more draws of group i. New species take further columns."""
+        numbers, rng = whole_numbers("sizes", sizes, 1), np.random.default_rng(seed)
+        given = given or Seating.empty(len(numbers))
+        if len(numbers) != len(given.restaurants):
+            raise InputError(
+                f"sizes has {len(numbers)} groups, but the seating has {len(given.restaurants)}."
+            )
+        table_sizes, opened = [], []
+        for (law, restaurant), size in zip(self._levels(given), numbers, strict=True):
+            before = restaurant.table_sizes()
+            after = np.bincount(law.simulate(size, rng, given=before), minlength=len(before))
+            after[: len(before)] += before
+            table_sizes.append(after)
+            opened.append(len(after) - len(before))
+        tables = given.table_counts.sum(axis=0)
+        columns = np.append(np.flatnonzero(tables), len(tables) + np.arange(sum(opened)))
+        dishes = columns[self.root.simulate(sum(opened), rng, given=tables[tables > 0])]
+        width = max(len(tables), dishes.max(initial=-1) + 1)
+        return Seating(
+            tuple(
+                Restaurant.of_tables(np.append(restaurant.table_species(), new), customers, width)
+                for restaurant, new, customers in zip(
+                    given.restaurants, np.split(dishes, np.cumsum(opened)[:-1]), table_sizes, strict=True
+                )
+            )
+        )
+
+    def prior_measures(
+        self,
+        groups: int,
+        seed: Seed = None,
+        *,
+        method: Literal["stick_breaking", "ferguson_klass"] = "stick_breaking",
+        tolerance: float | None = None,
+        max_atoms: int | None = None,
+    ) -> Measures:
+        """A draw from the prior. `method` and the truncation apply to the root, whose atoms the groups share."""
+        if method not in ("stick_breaking", "ferguson_klass"):
+            raise InputError(f'method is "{method}": use stick_breaking or ferguson_klass.')
+        rng = np.random.default_rng(seed)
+        root: RandomMeasure = getattr(self.root, method)(rng, tolerance=tolerance, max_atoms=max_atoms)
+        return self._measures(np.append(root.weights, root.remainder), Seating.empty(groups), rng)
+
+    def posterior_weights(self, seating: Seating, seed: Seed = None) -> Measures:
+        """A posterior draw of each seen species' weight, with all unseen species in the last column.
+
+        Under the built-in laws nothing is truncated, and the cost is linear in the size of the table.
+        """
+        rng, tables = np.random.default_rng(seed), seating.table_counts.sum(axis=0)
+        unseen = np.append(np.zeros(len(tables)), 1.0)
+        return self._measures(self.root.cell_weights(Restaurant.of_blocks(tables), unseen, rng), seating, rng)
+
+    def posterior_measures(
+        self,
+        seating: Seating,
+        seed: Seed = None,
+        *,
+        tolerance: float | None = None,
+        max_atoms: int | None = None,
+    ) -> Measures:
+        """As `posterior_weights`, with columns also for the root's largest unseen atoms, by Ferguson-Klass."""
+        rng, tables = np.random.default_rng(seed), seating.table_counts.sum(axis=0)
+        root = self.root.posterior(tables, rng, tolerance=tolerance, max_atoms=max_atoms)
+        return self._measures(np.append(root.weights, root.remainder), seating, rng)
+
+    def _measures(self, root: np.ndarray, seating: Seating, rng: np.random.Generator) -> Measures:
+        rows = [law.cell_weights(restaurant, root, rng) for law, restaurant in self._levels(seating)]
+        return Measures(root, np.array(rows))
+
+    def _levels(self, seating: Seating) -> list[tuple[Law, Restaurant]]:
+        levels = list(zip(self.group_laws(len(seating.restaurants)), seating.restaurants, strict=True))
+        if not all(
+            isinstance(law, GibbsLaw) or restaurant.sizes_are_determined() for law, restaurant in levels
+        ):
+            raise InputError("This group law depends on the size of each table: use Seating.from_tables.")
+        return levels

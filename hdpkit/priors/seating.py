@@ -1,0 +1,114 @@
+"""The latent tables of the Chinese restaurant franchise, and checks on counts that users give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdpkit.errors import InputError
+
+SHAPES = ("a whole number", "a list of whole numbers", "rows of whole numbers, one a group and equally long")
+
+
+def whole_numbers(name: str, values: ArrayLike, dimensions: int, least: int = 0) -> np.ndarray:
+    problem = InputError(f"{name} must be {SHAPES[dimensions]}, from {least} up.")
+    try:
+        numbers = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise problem from None
+    if numbers.ndim != dimensions or not np.all((numbers >= least) & (numbers < 2**53)):
+        raise problem
+    whole = numbers.astype(np.int64)
+    if np.any(whole != numbers):
+        raise problem
+    return whole
+
+
+@dataclass(frozen=True)
+class Restaurant:
+    """One level's customers and tables, by species."""
+
+    counts: np.ndarray
+    table_counts: np.ndarray
+    known_sizes: np.ndarray | None = None
+
+    @classmethod
+    def of_blocks(cls, sizes: np.ndarray) -> "Restaurant":
+        """Under a diffuse base each species has one table."""
+        return cls(sizes, np.minimum(sizes, 1), sizes[sizes > 0])
+
+    @classmethod
+    def of_tables(cls, species: np.ndarray, sizes: np.ndarray, width: int) -> "Restaurant":
+        counts = np.bincount(species, sizes, width).astype(np.int64)
+        return cls(counts, np.bincount(species, minlength=width), sizes[np.argsort(species, kind="stable")])
+
+    def widened(self, width: int) -> "Restaurant":
+        """The same customers, with empty columns for further species."""
+        empty = np.zeros(width - len(self.counts), dtype=np.int64)
+        return Restaurant(
+            np.append(self.counts, empty), np.append(self.table_counts, empty), self.known_sizes
+        )
+
+    def table_species(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.counts)), self.table_counts)
+
+    def table_sizes(self) -> np.ndarray:
+        """Customers at each table, in the order of `table_species`.
+
+        Unless the sizes are known, a species' spare customers sit at its last table. A Gibbs law depends on the
+        counts alone, so any split serves it.
+        """
+        if self.known_sizes is not None:
+            return self.known_sizes
+        sizes = np.ones(self.table_counts.sum(), dtype=np.int64)
+        served = self.counts > 0
+        sizes[np.cumsum(self.table_counts)[served] - 1] += (self.counts - self.table_counts)[served]
+        return sizes
+
+    def sizes_are_determined(self) -> bool:
+        open_to_choice = (self.table_counts > 1) & (self.counts > self.table_counts + 1)
+        return self.known_sizes is not None or not open_to_choice.any()
+
+
+@dataclass(frozen=True)
+class Seating:
+    """The state of the franchise: a restaurant for each group, over the same species."""
+
+    restaurants: tuple[Restaurant, ...]
+
+    @classmethod
+    def from_counts(cls, counts: ArrayLike, table_counts: ArrayLike) -> "Seating":
+        """From n_ij and l_ij, where rows are groups and columns are species."""
+        customers, tables = whole_numbers("counts", counts, 2), whole_numbers("table_counts", table_counts, 2)
+        if tables.shape != customers.shape or np.any(
+            (tables > customers) | ((tables == 0) & (customers > 0))
+        ):
+            raise InputError(
+                "table_counts must have the shape of counts, and lie between 1 and the count (0 where that is 0)."
+            )
+        return cls(tuple(map(Restaurant, customers, tables)))
+
+    @classmethod
+    def from_tables(cls, tables: Sequence[Sequence[Sequence[int]]]) -> "Seating":
+        """From the sizes of the tables, where tables[i][j] lists those of species j in group i."""
+        table_counts = whole_numbers("tables", [[len(cell) for cell in row] for row in tables], 2)
+        restaurants = []
+        for row, numbers in zip(tables, table_counts, strict=True):
+            sizes = whole_numbers("A cell of tables", [size for cell in row for size in cell], 1, least=1)
+            restaurants.append(Restaurant.of_tables(np.repeat(np.arange(len(row)), numbers), sizes, len(row)))
+        return cls(tuple(restaurants))
+
+    @classmethod
+    def empty(cls, groups: int) -> "Seating":
+        """No data, under which the posterior is the prior."""
+        nothing = np.zeros((whole_numbers("groups", groups, 0, least=1), 0))
+        return cls.from_counts(nothing, nothing)
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.array([restaurant.counts for restaurant in self.restaurants])
+
+    @property
+    def table_counts(self) -> np.ndarray:
+        return np.array([restaurant.table_counts for restaurant in self.restaurants])
