@@ -10,8 +10,10 @@ from .hierarchy import Hierarchy as Hierarchy
 from .hierarchy import Measures as Measures
 from .law import Law as Law
 from .measure import RandomMeasure as RandomMeasure
+from .nrmi import NRMI as NRMI
 from .rising import log_rising as log_rising
 from .seating import Seating as Seating
+from .solve import elicit as elicit
 from .sticks import BetaSticks as BetaSticks
 from .stirling import log_stirling_row as log_stirling_row
 from .stirling import log_stirling_table as log_stirling_table

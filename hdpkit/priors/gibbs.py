@@ -3,26 +3,21 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hdpkit.priors.clusters import NEGLIGIBLE
 from hdpkit.priors.gibbs_kernels import choose_tables, fill_ratios, remove_draws
-from hdpkit.priors.law import Law
+from hdpkit.priors.law import Law, outer_sum
+from hdpkit.priors.ranges import MOST_OBSERVATIONS
 from hdpkit.priors.seating import Restaurant
 from hdpkit.priors.stirling import log_stirling_row
 from hdpkit.priors.tilted_gamma import TiltedGamma
 
 
-def outer_sum(terms: Sequence[np.ndarray]) -> np.ndarray:
-    """All sums of one value from each term, with an axis for each term."""
-    return reduce(np.add.outer, terms, np.zeros((), dtype=np.int64))
-
-
 class GibbsLaw(Law):
-    most_observations = 100_000
+    most_observations = MOST_OBSERVATIONS
 
     @abstractmethod
     def log_weight(self, n: float, k: float) -> float:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import reduce
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -13,6 +14,11 @@ from hdpkit.priors.measure import RandomMeasure, Seed, Series, normalise, trunca
 from hdpkit.priors.seating import Restaurant, whole_numbers
 
 MOST_SIMULATED = 100_000_000
+
+
+def outer_sum(terms: Sequence[np.ndarray]) -> np.ndarray:
+    """All sums of one value from each term, with an axis for each term."""
+    return reduce(np.add.outer, terms, np.zeros((), dtype=np.int64))
 
 
 class Conditional(Protocol):

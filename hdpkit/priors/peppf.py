@@ -12,8 +12,9 @@ import numpy as np
 
 from hdpkit.errors import InputError
 from hdpkit.priors.families import PitmanYor
-from hdpkit.priors.gibbs import GibbsLaw, outer_sum
-from hdpkit.priors.law import Law
+from hdpkit.priors.gibbs import GibbsLaw
+from hdpkit.priors.law import Law, outer_sum
+from hdpkit.priors.quadrature import log_sum
 
 MOST_STATES = 2e7
 MOST_TERMS = 3e9
@@ -32,11 +33,6 @@ def log_convolve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return result
 
 
-def log_total(values: np.ndarray) -> float:
-    peak = values.max()
-    return float(peak + np.log(np.exp(values - peak).sum()))
-
-
 def _cost(spare: np.ndarray) -> float:
     """Terms summed when the rows are convolved in turn; entry [row, axis] is its length on that axis, less 1."""
     with np.errstate(over="ignore"):
@@ -53,7 +49,7 @@ def _by_group(root: Law, groups: Sequence[Law], counts: np.ndarray) -> float:
     ]
     state = reduce(log_convolve, seatings)
     fewest, most = (counts > 0).sum(axis=0), counts.sum(axis=0)
-    return log_total(state + root.log_partition_grid(list(map(np.arange, fewest, most + 1))))
+    return float(log_sum(np.ravel(state + root.log_partition_grid(list(map(np.arange, fewest, most + 1))))))
 
 
 def _is_dirichlet(law: Law) -> bool:
@@ -91,7 +87,7 @@ def _by_species(root: GibbsLaw, groups: Sequence[GibbsLaw], counts: np.ndarray, 
         tables = np.count_nonzero(row) + np.arange(state.shape[axis] if axis else 1)
         state += along(axis, law.log_weights(row.sum(), tables))
     totals = np.count_nonzero(counts) + np.arange(sum(state.shape) - state.ndim + 1)
-    return log_total(state + root.log_weights(totals, counts.shape[1])[added_tables(state)])
+    return float(log_sum(np.ravel(state + root.log_weights(totals, counts.shape[1])[added_tables(state)])))
 
 
 def log_peppf(root: Law, groups: Sequence[Law], counts: np.ndarray) -> float:

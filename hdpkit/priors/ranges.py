@@ -12,6 +12,8 @@ PARAMETERS = {
     "generalized_gamma": ("discount", "mass"),
     "inverse_gaussian": ("mass",),
 }
+MOST_OBSERVATIONS = 100_000
+"""The largest sample whose number of clusters has its exact law computed, under these families."""
 
 
 def check_range(
@@ -30,11 +32,41 @@ def check_range(
 
 def check_parameters(family: str, **parameters: float) -> None:
     """Check those of a family's parameters that are given."""
+    if family not in PARAMETERS:
+        raise InputError(f'family is "{family}": use {", ".join(PARAMETERS)}.')
+    if foreign := [name for name in parameters if name not in PARAMETERS[family]]:
+        raise InputError(f"{family} has no {foreign[0]}: it takes {' and '.join(PARAMETERS[family])}.")
     if "discount" in parameters:
         check_range("discount", parameters["discount"], 0.0, 1.0, closed=family != "stable")
     if "concentration" in parameters:
         lowest = -parameters.get("discount", 1.0) if family == "pitman_yor" else 0.0
-        name = "concentration (which exceeds minus the discount)" if lowest else "concentration"
-        check_range(name, parameters["concentration"], lowest)
+        check_range("concentration", parameters["concentration"], lowest)
     if "mass" in parameters:
         check_range("mass", parameters["mass"], 0.0)
+
+
+def open_parameters(family: str, **parameters: float) -> list[str]:
+    """The parameters that are not given, after checking those that are."""
+    check_parameters(family, **parameters)
+    return [name for name in PARAMETERS[family] if name not in parameters]
+
+
+def check_targets(
+    root: list[str], group: list[str], observations: int, clusters: float | None, correlation: float | None
+) -> None:
+    """Require a target for each open parameter of the root and the group, at most one a level."""
+    unknown = [
+        f"the {level}'s {name}" for level, names in (("root", root), ("group", group)) for name in names
+    ]
+    targets = (clusters is not None) + (correlation is not None)
+    if unknown and not targets:
+        raise InputError(f"Give {' and '.join(unknown)}, or a target (clusters, correlation) to solve for.")
+    if len(unknown) != targets or max(len(root), len(group)) > 1:
+        raise InputError(
+            f"Leave out one parameter for each target, and at most one a level: there are {targets} target(s), "
+            f"and left out are {', '.join(unknown) or 'none'}."
+        )
+    if clusters is not None:
+        check_range("clusters", clusters, 1.0, observations)
+    if correlation is not None:
+        check_range("correlation", correlation, 0.0, 1.0)

@@ -1,4 +1,4 @@
-"""Stick-breaking with independent Beta(a_k, b_k) proportions (Ishwaran and James 2001)."""
+"""Stick-breaking with independent Beta(a_k, b_k) proportions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
