@@ -1,0 +1,132 @@
+"""Finding the row of column names among titles, comments and notes."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from hdpkit.errors import InputError
+from hdpkit.tables.labels import PADDING, header_key
+from hdpkit.tables.numbers import LOOKS_NUMERIC, NO_NUMBER
+
+Row = Sequence[str]
+REMARKS = ("#", "```", "sep=")
+# Further columns say nothing more about where a table starts.
+COLUMNS_SEEN = 300
+
+
+class Header(NamedTuple):
+    names: list[str]
+    """One for each column; empty where the file gives none."""
+    start: int
+    """Number of rows above the first row of data."""
+    required: int
+    """Fewest cells in a row. A shorter one has lost a cell, so the others may stand in the wrong columns."""
+
+
+def filled(row: Row) -> set[int]:
+    return {index for index, cell in enumerate(row[:COLUMNS_SEEN]) if cell.strip(PADDING)}
+
+
+def is_number(cell: str) -> bool:
+    return LOOKS_NUMERIC.fullmatch(cell.strip()) is not None
+
+
+def is_remark(row: Row) -> bool:
+    return bool(row) and row[0].lstrip().startswith(REMARKS)
+
+
+def find_header(rows: Sequence[Row], known: Collection[str], header_row: int | None, where: str) -> Header:
+    """The header among a table's first `rows`. `known` holds the keys of names that are likely in it."""
+    occupied = [index for index, row in enumerate(rows) if filled(row)]
+    if not occupied:
+        raise InputError(f"{where}: the file is empty.")
+    plain = [index for index in occupied if not is_remark(rows[index])] or occupied
+    body = [rows[index] for index in plain if len(filled(rows[index])) > 1] or [rows[plain[-1]]]
+    body = body[len(body) // 2 :]
+    if header_row is None:
+        position = _locate(rows, plain, body, known)
+    elif header_row <= len(rows):
+        position = header_row - 1 if header_row else None
+    else:
+        raise InputError(f"{where}: header_row is {header_row}, but the file has {len(rows)} rows.")
+
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    if position is None:
+        return Header([""] * width, _first_full_row(rows, plain, body), width)
+    names = [cell.strip(PADDING + "\xa0") for cell in rows[position]]
+    below = [row for row in rows[position + 1 :] if len(filled(row)) > 1 and not is_remark(row)]
+    # R writes no name above the row names. A separator after each row adds a cell too, but an empty one.
+    if below and all(len(row) == len(names) + 1 for row in below) and any(row[-1].strip() for row in below):
+        names.insert(0, "")
+    required = len(names)
+    while required > 1 and 2 * sum(bool("".join(row[required - 1 : required])) for row in below) <= len(
+        below
+    ):
+        required -= 1
+    return Header(names, position + 1, required)
+
+
+def _usual(columns: list[set[int]]) -> set[int]:
+    """The columns that are in most of the sets."""
+    tally = Counter(column for group in columns for column in group)
+    return {column for column, times in tally.items() if 2 * times > len(columns)}
+
+
+def _first_full_row(rows: Sequence[Row], plain: list[int], body: list[Row]) -> int:
+    used = _usual([filled(row) for row in body])
+    for index in plain:
+        cells = filled(rows[index])
+        over_row_names = len(used) == 2 and cells == {max(used)}
+        if 2 * len(cells) > len(used) or over_row_names:
+            return index
+    return plain[0]
+
+
+def _locate(rows: Sequence[Row], plain: list[int], body: list[Row], known: Collection[str]) -> int | None:
+    numeric = _usual([{column for column in filled(row) if is_number(row[column])} for row in body])
+
+    def recognised(index: int) -> int:
+        return len({header_key(cell) for cell in rows[index][:COLUMNS_SEEN]}.intersection(known))
+
+    def is_data(index: int) -> bool:
+        cells = [rows[index][column].strip() for column in sorted(numeric) if column < len(rows[index])]
+        return any(map(is_number, cells)) and all(is_number(cell) or cell in NO_NUMBER for cell in cells)
+
+    first = _first_full_row(rows, plain, body)
+    above_data = []
+    for index in plain[plain.index(first) :][:30]:
+        if is_data(index) and index != first and len(filled(rows[index])) >= len(filled(rows[first])):
+            break
+        above_data.append(index)
+    best = max(above_data, key=recognised)
+    if recognised(best) >= 2:
+        return best
+    if is_data(first):
+        previous = rows[first - 1] if first else []
+        if (
+            is_remark(previous)
+            and 2 * len(filled(previous)) > len(filled(rows[first]))
+            and not recognised(first)
+        ):
+            return first - 1
+        return first if recognised(first) or _numbers_are_names(rows[first], body) else None
+    # Of the rows of text above numbers, the fullest: the others are export details or group names.
+    if numeric and len(above_data) < 30:
+        return max(
+            above_data, key=lambda index: (len(filled(rows[index]) - {0}), not _gap_below(rows, index))
+        )
+    return first
+
+
+def _gap_below(rows: Sequence[Row], index: int) -> bool:
+    return index + 1 < len(rows) and not filled(rows[index + 1])
+
+
+def _numbers_are_names(row: Row, body: list[Row]) -> bool:
+    """Whether a first row of numbers names the columns, as plots 1, 2, 3 or the years of a survey do."""
+    if len(row) == len(body[-1]) - 1 or min(filled(row)) > min(filled(body[-1])):
+        return True
+    numbers = [int(cell) for cell in row if cell.strip().isdecimal() and len(cell) < 10]
+    return len(numbers) >= max(3, len(row) - 1) and numbers == list(
+        range(numbers[0], numbers[0] + len(numbers))
+    )

@@ -1,0 +1,95 @@
+"""The one way from a file to a `Table`. The format is told from the content, never from the name."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from hdpkit.errors import InputError
+from hdpkit.tables.delimited import read_delimited
+from hdpkit.tables.files import read_bytes, reading
+from hdpkit.tables.grid import Grid, is_blank, rows_without_data
+from hdpkit.tables.labels import header_key, natural_order
+from hdpkit.tables.messages import counted, name_rows
+from hdpkit.tables.settings import TableSource
+from hdpkit.tables.table import ROW_NAMES, Table
+from hdpkit.tables.typed import read_parquet, read_xport
+from hdpkit.tables.workbook import read_workbook
+
+UNREAD_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx without a password",
+    b"\x89HDF": "an HDF5 file. If it is a BIOM table, run: biom convert -i FILE -o table.tsv --to-tsv",
+    b'{"': "JSON. If it is a BIOM table, run: biom convert -i FILE -o table.tsv --to-tsv",
+    b"X\n\0\0": "an R object. Write it out with write.csv",
+    b"RDX": "an R workspace. Write the table out with write.csv",
+    b"BZh9": "packed with bzip2. Unpack it, or use gzip",
+    b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
+    b"%PDF": "a PDF document. Save the table as CSV",
+}
+
+
+def read_table(path: str | Path, source: TableSource, known: Iterable[str] = ()) -> Table:
+    """The rows of a file that pass the filter. Column names that are `known` help to find the header."""
+    return parse_table(read_bytes(Path(path)), Path(path), source, known)
+
+
+def parse_table(data: bytes, path: Path, source: TableSource, known: Iterable[str] = ()) -> Table:
+    where = str(path)
+    with reading(path):
+        grid = _read_grid(data, source, {header_key(name) for name in (*known, *source.filter)}, where)
+        kept = [
+            index for index, name in enumerate(grid.names) if name or not is_blank(grid.columns[index]).all()
+        ]
+        if not kept:
+            raise InputError(f"{where}: the file is empty.")
+        has_header = any(grid.names)
+        names = [grid.names[index] or f"column {index + 1}" for index in kept]
+        if has_header and not grid.names[kept[0]]:
+            names[0] = ROW_NAMES
+        columns = [grid.columns[index] for index in kept]
+        rows = np.arange(grid.start + 1, grid.start + 1 + len(columns[0]), dtype=np.int32)
+        table = Table(where, names, columns, rows, source, grid.delimiter, has_header)
+
+        empty, remarks = rows_without_data(columns)
+        wanted = np.ones(len(table), bool)
+        wanted[empty] = wanted[remarks] = False
+        if not wanted.any():
+            raise InputError(f"{where}: there are no rows of data below the header.")
+        header = f", with the header in row {grid.start}" if grid.start > 1 else ""
+        table.notes.append(
+            f"Read {where} as {grid.format}: {counted(int(wanted.sum()), 'row')} of "
+            f"{counted(len(names), 'column')}{header if has_header else ', without a header'}."
+        )
+        if len(remarks):
+            table.notes.append(f"Left out the remarks in {name_rows(rows[remarks])}.")
+        return table.keep(wanted).filtered()
+
+
+def distinct_values(source: TableSource, column: str) -> list[str]:
+    """The values that `column` takes in a study's files, within its filter and in natural order."""
+    values: set[str] = set()
+    for path in source.tables():
+        table = read_table(path, source, [column])
+        values.update(table.labels(table.require(column, "the runs of the study")).categories)
+    return natural_order(list(values))
+
+
+def _read_grid(data: bytes, source: TableSource, known: set[str], where: str) -> Grid:
+    for signature, description in UNREAD_FORMATS.items():
+        if data.startswith(signature):
+            raise InputError(f"{where}: this is {description}.")
+    if not data.startswith((b"PK\x03\x04", b"PAR1\x15", b"HEADER RECORD*")):
+        # mothur's rows end with their last OTU, and there are fewer at a wider distance.
+        return read_delimited(data, source, known, data.startswith(b"label\tGroup\tnum"), where)
+    try:
+        if data.startswith(b"PK"):
+            return read_workbook(data, source, known, where)
+        return read_parquet(data, where) if data.startswith(b"PAR1") else read_xport(data, source.encoding)
+    except (InputError, MemoryError, ModuleNotFoundError):
+        raise
+    except Exception as error:  # The three libraries report a damaged file with a dozen types of error.
+        raise InputError(
+            f"{where}: not a whole .xlsx, Parquet or SAS transport file ({str(error)[:100]}). "
+            "Copy it again, unpack it if it is an archive, or save it as CSV."
+        ) from None

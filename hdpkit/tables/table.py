@@ -1,0 +1,172 @@
+"""A user's table, whose columns are read as labels or numbers when their role is known."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hdpkit.errors import InputError
+from hdpkit.tables.labels import (
+    Coded,
+    encode,
+    encode_text,
+    header_key,
+    loose_spelling,
+    matching,
+    natural_order,
+)
+from hdpkit.tables.messages import Problems, counted, listing, name_rows, quote, suggest
+from hdpkit.tables.numbers import NO_LABEL, Parsed, parse_numbers
+from hdpkit.tables.settings import TableSource
+
+ROW_NAMES = "row names"
+# More distinct labels than this were not typed by hand, so their differences are meant.
+MOST_TYPED_LABELS = 50_000
+
+
+@dataclass
+class Table:
+    where: str
+    """The file, as messages name it."""
+    names: list[str]
+    """A first column without a name is called `ROW_NAMES`; any other, such as the third, `column 3`."""
+    columns: list[pa.ChunkedArray]
+    rows: np.ndarray
+    """Each row's number, as a spreadsheet shows it."""
+    source: TableSource
+    delimiter: str = ""
+    has_header: bool = True
+    notes: list[str] = field(default_factory=list)
+    """What was understood and left out so far, in sentences."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for index, name in enumerate(self.names):
+            positions[header_key(name)].append(index)
+        return dict(positions)
+
+    def _spellings(self, name: str) -> list[int]:
+        alike = self._positions.get(header_key(name), [])
+        return [index for index in alike if self.names[index] == name] or alike
+
+    def find(self, *names: str) -> str | None:
+        """The file's spelling of the first of `names` that it has, whatever the letter case and spacing."""
+        return next((self.names[index] for name in names for index in self._spellings(name)), None)
+
+    def require(self, name: str, key: str) -> str:
+        """The file's spelling of `name`, which the config gives under `key`."""
+        found = self.find(name)
+        if found is None:
+            raise InputError(f"{self.where}: no column {quote(name)} for {key}. {suggest(name, self.names)}")
+        return found
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        positions = self._spellings(name)
+        if len(positions) > 1:
+            raise InputError(
+                f"{self.where}: {len(positions)} columns are named {quote(name)}. Rename all but one."
+            )
+        return self.columns[positions[0]]
+
+    def problem(self, name: str, faulty: np.ndarray, complaint: str, show: bool = True) -> str:
+        """A message on the rows of a column where `faulty` is true, with their values if `show`."""
+        positions = np.flatnonzero(faulty)
+        values = encode_text(self.column(name).take(positions[:1000])).values.to_pylist()
+        found = f"found {listing(values, 3)}. " if show else ""
+        return f"{self.where}, column {quote(name)}, {name_rows(self.rows[positions])}: {found}{complaint}"
+
+    def keep(self, wanted: np.ndarray) -> Self:
+        """The rows where `wanted` is true. The notes are shared."""
+        if wanted.all():
+            return self
+        mask = pa.array(wanted)
+        return replace(self, columns=[column.filter(mask) for column in self.columns], rows=self.rows[wanted])
+
+    def text(self, name: str) -> Coded:
+        """A column as text, without padding; an empty cell is ""."""
+        return encode_text(self.column(name))
+
+    def spellings(self, name: str) -> Coded:
+        """`text`, where labels that look like slips for each other are treated as `similar_labels` says."""
+        return self.settle_similar(self.text(name), f"{self.where}, column {quote(name)}")
+
+    def settle_similar(self, coded: Coded, place: str) -> Coded:
+        if self.source.similar_labels == "keep" or (
+            self.source.similar_labels == "refuse" and len(coded.values) > MOST_TYPED_LABELS
+        ):
+            return coded
+        loose = encode(pa.chunked_array([loose_spelling(coded.values)]))
+        if len(loose.values) == len(coded.values):
+            return coded
+        spellings = pd.DataFrame({"label": coded.values.to_pandas(), "family": loose.codes})
+        spellings["uses"] = np.bincount(coded.codes, minlength=len(spellings))
+        ranked = spellings.sort_values(["uses", "label"], ascending=[False, True])
+        usual = ranked.groupby("family")["label"].transform("first").sort_index()
+        slips = spellings.index[(usual != spellings["label"]) & ~spellings["label"].isin(["", "."])]
+        if not len(slips):
+            return coded
+        pairs = listing(
+            slips, 3, lambda index: f"{quote(spellings['label'][index])} beside {quote(usual[index])}"
+        )
+        if self.source.similar_labels == "refuse":
+            raise InputError(
+                f"{place}: found {pairs}. Set similar_labels to merge if they are the same, or to keep if not."
+            )
+        self.notes.append(f"Merged similar labels: {pairs}.")
+        return coded.rename(pa.array(usual, pa.string()))
+
+    def labels(self, name: str, missing: Sequence[str] = NO_LABEL) -> pd.Categorical:
+        """A column of labels in natural order. Empty cells and `missing`, or the config's codes, are NaN."""
+        codes = self.source.missing_values
+        return self.spellings(name).categorical(missing if codes is None else ["", *codes])
+
+    def parse(self, column: pa.ChunkedArray, whole: bool = False) -> Parsed:
+        source = self.source
+        return parse_numbers(column, source.decimal, self.delimiter, whole, source.missing_values or [])
+
+    def numbers(self, name: str, whole: bool = False) -> np.ndarray:
+        """A column as finite floats, with NaN where a value is missing. `whole` says that it holds counts."""
+        values, unreadable, ambiguous = self.parse(self.column(name), whole)
+        if unreadable is not None and unreadable.any():
+            raise InputError(self.problem(name, unreadable, "Each cell must be a plain, finite number."))
+        if ambiguous is not None and ambiguous.any():
+            remedy = 'Is that a decimal mark, or does it group thousands? Set decimal to "." or ",".'
+            raise InputError(self.problem(name, ambiguous, remedy))
+        return values
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most of a column's values are numbers, so that the others are slips and not labels."""
+        column = self.column(name)
+        values, unreadable, _ = self.parse(column.take(np.arange(0, len(column), len(column) // 5000 + 1)))
+        return bool(np.isfinite(values).sum() > (0 if unreadable is None else unreadable.sum()))
+
+    def filtered(self) -> Self:
+        """The rows that the config's `filter` keeps."""
+        problems, wanted = Problems(), np.ones(len(self), bool)
+        for column, values in self.source.filter.items():
+            with problems.gathering():
+                name = self.require(column, "filter")
+                coded = self.text(name)
+                labels = coded.values.to_pylist()
+                found = [matching(value, labels) for value in values]
+                for value in (value for value, match in zip(values, found, strict=True) if not match):
+                    hint = suggest(value, natural_order(labels[:5000]))
+                    problems.add(
+                        f"{self.where}, column {quote(name)}: no row has {quote(value)} for filter. {hint}"
+                    )
+                wanted &= coded.among([label for match in found for label in match])
+        problems.raise_any()
+        if not wanted.any():
+            raise InputError(f"{self.where}: no row meets every condition of filter.")
+        if self.source.filter:
+            self.notes.append(f"The filter keeps {wanted.sum():,} of {counted(len(self), 'row')}.")
+        return self.keep(wanted)
