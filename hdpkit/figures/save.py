@@ -10,6 +10,7 @@ from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import Formatter, LogFormatter, LogLocator, NullFormatter, NullLocator, ScalarFormatter
 
 from hdpkit.figures.settings import Look
@@ -32,6 +33,8 @@ class Picture:
     caption: str
     png: bytes
     warnings: list[str]
+    words: set[str]
+    """Each of its texts, without white space."""
 
 
 class PlainNumbers(Formatter):
@@ -46,7 +49,7 @@ class PlainNumbers(Formatter):
 
 
 def save_plots(plots: Iterable[Plot], look: Look, folder: Path) -> list[Picture]:
-    """Save each plot in each format. Pass the generator unstarted: figures take their look as they are made."""
+    """Save each plot in each format. Pass the generator unstarted: a figure takes its look when made."""
     folder.mkdir(parents=True, exist_ok=True)
     pictures = []
     with styled(look):
@@ -57,7 +60,9 @@ def save_plots(plots: Iterable[Plot], look: Look, folder: Path) -> list[Picture]
                 rendered = {suffix: _render(plot.figure, suffix) for suffix in {"png", *look.formats}}
             for suffix in look.formats:
                 (folder / f"{plot.name}.{suffix}").write_bytes(rendered[suffix])
-            pictures.append(Picture(plot.name, plot.caption, rendered["png"], _explain(caught)))
+            texts = plot.figure.findobj(Text) if look.labels or look.colors else []
+            words = {"".join(text.get_text().split()) for text in texts}
+            pictures.append(Picture(plot.name, plot.caption, rendered["png"], _explain(caught), words))
     return pictures
 
 

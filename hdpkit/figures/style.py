@@ -38,7 +38,7 @@ def group_styles(look: Look, groups: Iterable[Any], markers: bool = False) -> di
 def check_look(look: Look) -> None:
     """Refuse a font or colour that matplotlib would swap for another, or fail on."""
     problems = [
-        f'figures.colors.{group}: "{color}" is not a colour. Give a name such as teal, or "#0072B2" in quotes.'
+        f'figures.colors.{group}: "{color}" is not a colour. Give a name, or "#0072B2" in quotes.'
         for group, color in look.colors.items()
         if not is_color_like(color)
     ]

@@ -1,0 +1,1 @@
+"""A study's way from config to report, for every kind."""

@@ -1,0 +1,165 @@
+"""From a config to the runs that it asks for, with every problem reported at once."""
+
+import json
+import os
+import unicodedata
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hdpkit.errors import InputError
+from hdpkit.figures.settings import Look
+from hdpkit.settings import Settings
+from hdpkit.study.fanout import Variant, column_values, grid, split
+from hdpkit.study.kinds import KINDS, groups
+from hdpkit.study.settings import EXAMPLES_FOLDER, INHERITED, NAME, Common, Config
+
+LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One way from data to report."""
+
+    name: str
+    """Its folder under `results`."""
+    kind: str
+    labels: dict[str, str]
+    """What sets it apart from the other runs of its study."""
+    given: dict[str, dict[str, Any]]
+    """Each stage's keys, as the user gave them."""
+    settings: dict[str, Any]
+    """The same, validated."""
+
+    def files(self) -> list[Path]:
+        return self.settings["ingest"].files() if "ingest" in self.settings else []
+
+    def needs_preparation(self) -> bool:
+        source = self.settings.get("ingest")
+        return hasattr(source, "needs_preparation") and source.needs_preparation()  # type: ignore[union-attr]
+
+
+class Study:
+    """An entry of `studies`. Making one checks its settings, and reads no data."""
+
+    def __init__(self, name: str, keys: Any, config: Config) -> None:
+        self.name, self.where, self.config = name, f"studies.{name}", config
+        if not NAME.fullmatch(name):
+            raise InputError(
+                f'studies: "{name}" cannot name a folder. Use up to 60 letters, digits and _ . + -, '
+                "starting with a letter or digit."
+            )
+        if Path(config.results, name.casefold()).absolute() == Path(EXAMPLES_FOLDER).absolute():
+            raise InputError(f"{self.where}: {EXAMPLES_FOLDER} is kept for the examples. Rename the study.")
+        if not isinstance(keys, dict) or str(keys.get("kind")) not in KINDS:
+            found = (
+                f'"{keys["kind"]}" is not a kind' if isinstance(keys, dict) and "kind" in keys else "no kind"
+            )
+            raise InputError(f"{self.where}: {found}. Set kind to one of {', '.join(KINDS)}.")
+        self.common = Common.parse({key: keys[key] for key in Common.model_fields if key in keys}, self.where)
+        self.figures = config.figures | self.common.figures
+        for key in ("labels", "colors"):
+            if isinstance(config.figures.get(key), dict) and isinstance(self.figures[key], dict):
+                self.figures[key] = config.figures[key] | self.figures[key]
+        self.look = Look.parse(self.figures, f"{self.where}.figures")
+        if self.common.split_by and "ingest" not in groups(self.common.kind):
+            raise InputError(f"{self.where}.split_by: a {self.common.kind} study has no data to split.")
+        own = {key: value for key, value in keys.items() if key not in Common.model_fields}
+        self._variants = grid(own, self.common.vary, f"{self.where}.vary")
+        self.unsplit = [self._run(variant) for variant in self._variants]
+
+    @property
+    def fans_out(self) -> bool:
+        return bool(self.common.vary or self.common.split_by)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """With `split_by` this reads the data, and may raise an InputError."""
+        column = self.common.split_by
+        if not column:
+            return self.unsplit
+        values = [column_values(run.settings["ingest"], column) for run in self.unsplit]
+        return [self._run(variant) for variant in split(self._variants, column, values)]
+
+    def _run(self, variant: Variant) -> Run:
+        stages = groups(self.common.kind)
+        known = [key for group in stages.values() for key in group.model_fields]
+        problems = [self._unknown(key, known) for key in variant.keys if key not in known]
+        inherited = {
+            key: getattr(self.config, key) for key in INHERITED if key in self.config.model_fields_set
+        }
+        keys = inherited | variant.keys
+        given = {
+            stage: {key: keys[key] for key in group.model_fields if key in keys}
+            for stage, group in stages.items()
+        }
+        settings: dict[str, Settings] = {}
+        for stage, group in stages.items():
+            try:
+                settings[stage] = group.parse(given[stage], self.where)
+            except InputError as error:
+                problems += error.args
+        if problems:
+            raise InputError(*problems)
+        name = f"{self.name}/runs/{variant.folder}" if variant.labels else self.name
+        return Run(name, self.common.kind, variant.labels, given, settings)
+
+    def _unknown(self, key: str, known: list[str]) -> str:
+        nearest = get_close_matches(key.lower(), [*known, *Common.model_fields], n=1)
+        hint = f'Did you mean "{nearest[0]}"?' if nearest else f"This kind takes {', '.join(known)}."
+        return f'{self.where}: unknown key "{key}". {hint}'
+
+
+def parse_config(values: dict[str, Any]) -> Config:
+    """Jobs get their settings as JSON, so that is the form in which they are checked."""
+    return Config.parse(json.loads(json.dumps(values, default=str)))
+
+
+def parse_studies(config: Config) -> tuple[dict[str, Study], list[str]]:
+    """The studies whose settings are sound, and the problems of the others."""
+    studies, problems = {}, []
+    folders: dict[str, str] = {}
+    for name, keys in config.studies.items():
+        twin = folders.setdefault(unicodedata.normalize("NFC", name).casefold(), name)
+        if twin != name:
+            problems.append(f'studies: "{twin}" and "{name}" are one folder on some systems. Rename one.')
+        try:
+            studies[name] = Study(name, keys, config)
+        except InputError as error:
+            problems += error.args
+    return studies, problems
+
+
+def check_syntax(path: str | os.PathLike[str]) -> None:
+    """Refuse a file that is not YAML, or that repeats a key: loading would drop all but the last."""
+    try:
+        waiting = [yaml.compose(Path(path).read_bytes(), Loader=LOADER)]
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}. `hdpkit init KIND` writes a config to start from."
+        ) from None
+    except yaml.YAMLError as error:
+        detail = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
+        raise InputError(f"{path} is not valid YAML: {detail}. Indent with spaces, not tabs.") from None
+    if not isinstance(waiting[0], yaml.MappingNode):
+        raise InputError(f"{path} has no keys. `hdpkit init KIND` writes a config to start from.")
+    problems, visited = [], set()
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, yaml.MappingNode) and id(node) not in visited:
+            visited.add(id(node))
+            lines: dict[str, int] = {}
+            for key, value in node.value:
+                if str(key.value) in lines:
+                    problems.append(
+                        f'{path}, lines {lines[str(key.value)]} and {key.start_mark.line + 1}: "{key.value}" '
+                        "is given twice. Rename or remove one."
+                    )
+                lines[str(key.value)] = key.start_mark.line + 1
+                waiting.append(value)
+    if problems:
+        raise InputError(*problems)

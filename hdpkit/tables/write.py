@@ -1,0 +1,155 @@
+"""Our tables as CSV, as LaTeX and as the report shows them, with the digits that mean something."""
+
+import csv
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+ESTIMATES = ("mean", "sd", "lower", "upper")
+DIGITS = 6
+# A spreadsheet would run these as formulas. A signed number is safe.
+FORMULA = re.compile(r"[\t\r]|\s*(?![+-]\d+(\.\d+)?\Z)[=+\-@]")
+LATEX = {
+    **{letter: "\\" + letter for letter in "&%$#_{}"},
+    **{letter: "{" + letter + "}" for letter in "[]*`"},  # after a row's end, [ and * would be its options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "−": "$-$",
+    "∞": r"$\infty$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    **{
+        letter: "$\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda") + "$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    },
+}
+
+
+@dataclass(frozen=True)
+class Display:
+    """A table as people read it."""
+
+    headings: list[str]
+    numeric: list[bool]
+    rows: list[tuple[str, ...]]
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
+
+
+def _significant(value: float, digits: int, separator: str = "") -> str:
+    """`value` to so many digits, but with all those before the point."""
+    if not math.isfinite(value) or value == 0:
+        return "" if math.isnan(value) else f"{value + 0.0:g}"
+    return f"{value:{separator}.{min(15, max(digits, _magnitude(value) + 1))}g}"
+
+
+def _digits(value: float, scale: float, otherwise: int) -> int:
+    """Enough digits of `value` to reach the second digit of `scale`, and at least three."""
+    if not (math.isfinite(value) and 0 < 1e-10 * abs(value) < scale < math.inf):
+        return otherwise
+    return max(3, _magnitude(value) - _magnitude(scale) + 2)
+
+
+def readable(value: float, width: float = math.nan) -> str:
+    """A number for a sentence or a page, given the width of its interval."""
+    text = _significant(value, _digits(value, width, 4), ",")
+    return re.sub("^-", "−", text.replace("inf", "∞"))
+
+
+def _floats(column: pd.Series) -> list[float]:
+    return column.to_numpy(dtype=float, na_value=math.nan).tolist()
+
+
+def _texts(column: pd.Series) -> list[str]:
+    return ["" if missing else str(value) for value, missing in zip(column, column.isna(), strict=True)]
+
+
+def _inert(text: Any) -> str:
+    return f"'{text}" if FORMULA.match(str(text)) else str(text)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Estimates keep the digits that their `mcse` supports, and other numbers six."""
+    columns = []
+    for name, column in table.items():
+        if not pd.api.types.is_float_dtype(column):
+            columns.append([_inert(text) for text in _texts(column)])
+        elif name in ESTIMATES and "mcse" in table:
+            pairs = zip(_floats(column), _floats(table["mcse"]), strict=True)
+            columns.append([_significant(value, _digits(value, error, DIGITS)) for value, error in pairs])
+        else:
+            columns.append(
+                [_significant(value, 2 if name == "mcse" else DIGITS) for value in _floats(column)]
+            )
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_inert, table.columns))
+        writer.writerows(zip(*columns, strict=True))
+
+
+def display(table: pd.DataFrame) -> Display:
+    """An estimate and its interval share a cell, and Monte Carlo errors are left to the CSV."""
+    joined = {"mean", "lower", "upper"} <= set(table.columns)
+    headings, numeric, columns = [], [], []
+    for name, column in table.items():
+        if name == "mcse" or (joined and name in ("lower", "upper")):
+            continue
+        headings.append("estimate (interval)" if joined and name == "mean" else str(name).replace("_", " "))
+        numeric.append(pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column))
+        if joined and name == "mean":
+            columns.append(
+                list(map(_interval, *(_floats(table[part]) for part in ("mean", "lower", "upper"))))
+            )
+        else:
+            columns.append(list(map(readable, _floats(column))) if numeric[-1] else _texts(column))
+    return Display(headings, numeric, list(zip(*columns, strict=True)))
+
+
+def _interval(mean: float, lower: float, upper: float) -> str:
+    middle, low, high = (readable(value, upper - lower) for value in (mean, lower, upper))
+    return f"{middle} ({low} to {high})" if low and high and not low == middle == high else middle
+
+
+def _latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", "".join(LATEX.get(letter, letter) for letter in " ".join(text.split())))
+
+
+def write_latex(table: pd.DataFrame, caption: str, path: Path) -> None:
+    """A table to `\\input` in a paper that loads booktabs, and longtable for one that outgrows a page."""
+    shown = display(table)
+    header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (shown.headings, *shown.rows))
+    alignment = "".join("r" if numeric else "l" for numeric in shown.numeric)
+    title = rf"\caption{{{_latex(caption)}}}"
+    if len(body) <= 40:
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            title,
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            header,
+        ]
+        lines += [r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    else:
+        rule = [r"\toprule", header, r"\midrule"]
+        lines = [
+            rf"\begin{{longtable}}{{{alignment}}}",
+            title + r" \\",
+            *rule,
+            r"\endfirsthead",
+            *rule,
+            r"\endhead",
+        ]
+        lines += [*body, r"\bottomrule", r"\end{longtable}"]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
