@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -89,7 +90,9 @@ def legend(look: Look, figure: Figure, title: str | None = None) -> None:
                 entries.setdefault(label, artist)
     if entries:
         labels = [wrapped(look, label, 0.7 * look.width) for label in entries]
-        widest = max(len(line) for label in labels for line in label.split("\n"))
-        room = max(1, int(look.width * 72 / (look.font_size * (0.58 * widest + 5.4))))
-        across = math.ceil(len(labels) / math.ceil(len(labels) / room))
+        ems = [0.58 * max(map(len, label.split("\n"))) + 5.4 for label in labels]
+        for rows in range(1, len(labels) + 1):
+            across = math.ceil(len(labels) / rows)
+            if sum(part.max() for part in np.array_split(ems, across)) * look.font_size <= 72 * look.width:
+                break
         figure.legend(entries.values(), labels, loc="outside upper center", ncols=across, title=title)

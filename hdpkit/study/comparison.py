@@ -27,7 +27,7 @@ def draw(findings: Findings, look: Look) -> Iterator[Plot]:
     fits = rows.isin(rows.unique()[:MOST_ROWS]) & table["quantity"].isin(
         table["quantity"].unique()[:MOST_PANELS]
     )
-    caption = f"Estimates and intervals by {' and '.join(findings.facts['varied'])}."
+    caption = _caption(findings)
     if not fits.all():
         caption += " Only the first fit on the page; comparison.csv has them all."
     figure = forest(look, table.assign(row=rows)[fits], "row", panel="quantity", series=series)
@@ -47,10 +47,17 @@ def narrate(findings: Findings) -> Narrative:
     if len(methods) > MOST_SENTENCES:
         methods = [methods[0], "The methods of each other run are in its own report."]
     citations = [citation for words in narratives.values() for citation in words.citations]
-    caption = f"Estimates by {varied}, each from a separate run."
     return Narrative(
-        answer, cautions, {"comparison": caption}, "\n".join(methods), list(dict.fromkeys(citations))
+        answer,
+        cautions,
+        {"comparison": _caption(findings)},
+        "\n".join(methods),
+        list(dict.fromkeys(citations)),
     )
+
+
+def _caption(findings: Findings) -> str:
+    return f"Estimates and {findings.facts['intervals']}, by {' and '.join(findings.facts['varied'])}."
 
 
 def _spread(part: pd.DataFrame) -> str:
