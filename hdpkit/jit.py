@@ -1,4 +1,4 @@
-"""The one decorator for compiled code, and the cache that it keeps."""
+"""The decorators for compiled code, and the cache that they keep."""
 
 import hashlib
 import os
@@ -74,9 +74,27 @@ class KernelCache(NullCache):
             draft.write_bytes(dumps((sig, cres._reduce())))
 
 
-def kernel(function: Function) -> Function:
-    """Compile `function` on first call, free of the interpreter lock, and cache it on disk if it is ours."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    if function.__module__.startswith("hdpkit.") and (root := _cache_root()):
+def _compiled(function: Function, cached: bool, **options: bool) -> Function:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    if cached and function.__module__.startswith("hdpkit.") and (root := _cache_root()):
         compiled._cache = KernelCache(function, root)
     return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first call, free of the interpreter lock, and cache it on disk if it is ours."""
+    # Left unset, reference counting would follow whichever caller happened to be compiled first.
+    return _compiled(function, cached=True, _nrt=True)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that counts no references, and so may neither allocate nor return an array.
+
+    Counting costs two atomic operations a call for each array in a named tuple, and slows compilation.
+    """
+    return _compiled(function, cached=True, _nrt=False)
+
+
+def step(function: Function) -> Function:
+    """A bare kernel that only other kernels may call. It lacks the wrapper for Python, slow to compile."""
+    return _compiled(function, cached=False, _nrt=False, no_cpython_wrapper=True)
