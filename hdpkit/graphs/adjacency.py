@@ -1,0 +1,106 @@
+"""Chordal graphs on vertices 0..p-1 as neighbour lists, and the single-edge changes that keep them chordal."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hdpkit.jit import step
+
+
+class Adjacency(NamedTuple):
+    neighbours: np.ndarray
+    """Row v starts with the `degrees[v]` neighbours of v."""
+    degrees: np.ndarray
+    marks: np.ndarray
+    """Scratch, all False between calls."""
+    queue: np.ndarray
+
+    @classmethod
+    def of(cls, size: int, edges: np.ndarray, spare: int = 0) -> "Adjacency":
+        """From an array of pairs, with room for `spare` more neighbours of each vertex."""
+        ends, others = np.concatenate([edges, edges[:, ::-1]]).astype(np.int64).T
+        order = np.argsort(ends * size + others)
+        degrees = np.bincount(ends, minlength=size)
+        neighbours = np.empty((size, min(size, degrees.max() + spare)), np.int32)
+        neighbours[ends[order], places_within(degrees)] = others[order]
+        return cls(neighbours, degrees, np.zeros(size, bool), np.empty(size, np.int64))
+
+    def edges(self) -> np.ndarray:
+        """The pairs (u, v) with u < v."""
+        ends = np.repeat(np.arange(len(self.degrees)), self.degrees)
+        pairs = np.column_stack([ends, self.neighbours[ends, places_within(self.degrees)]])
+        return pairs[pairs[:, 0] < pairs[:, 1]]
+
+
+def places_within(lengths: np.ndarray) -> np.ndarray:
+    """0..length-1 for each length, end to end."""
+    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+
+
+@step
+def place_of(graph: Adjacency, u: int, v: int) -> int:
+    """Where v stands among the neighbours of u, or -1."""
+    for place in range(graph.degrees[u]):
+        if graph.neighbours[u, place] == v:
+            return place
+    return -1
+
+
+@step
+def toggle_edge(graph: Adjacency, u: int, v: int) -> None:
+    for end, other in ((u, v), (v, u)):
+        place = place_of(graph, end, other)
+        if place < 0:
+            graph.neighbours[end, graph.degrees[end]] = other
+            graph.degrees[end] += 1
+        else:
+            graph.degrees[end] -= 1
+            graph.neighbours[end, place] = graph.neighbours[end, graph.degrees[end]]
+
+
+@step
+def common_neighbours(graph: Adjacency, u: int, v: int, common: np.ndarray) -> int:
+    """Write the common neighbours into `common` and return their number."""
+    if graph.degrees[u] > graph.degrees[v]:
+        u, v = v, u
+    count = 0
+    for place in range(graph.degrees[u]):
+        other = np.int64(graph.neighbours[u, place])
+        if place_of(graph, v, other) >= 0:
+            common[count] = other
+            count += 1
+    return count
+
+
+@step
+def can_remove(graph: Adjacency, common: np.ndarray, count: int) -> bool:
+    """An edge can go exactly when the common neighbours of its ends are all joined."""
+    for first in range(count):
+        for second in range(first):
+            if place_of(graph, common[first], common[second]) < 0:
+                return False
+    return True
+
+
+@step
+def can_add(graph: Adjacency, u: int, v: int, common: np.ndarray, count: int) -> bool:
+    """An edge can be added exactly when the common neighbours of its ends separate them."""
+    marks, queue = graph.marks, graph.queue
+    for index in range(count):
+        queue[index] = common[index]
+        marks[common[index]] = True
+    queue[count], marks[u] = u, True
+    head, tail = count, count + 1
+    while head < tail and not marks[v]:
+        vertex = queue[head]
+        head += 1
+        for place in range(graph.degrees[vertex]):
+            other = np.int64(graph.neighbours[vertex, place])
+            # In a chordal graph a shortest way round the common neighbours stays adjacent to each of them.
+            if not marks[other] and (count == 0 or place_of(graph, other, common[0]) >= 0):
+                queue[tail], marks[other] = other, True
+                tail += 1
+    separated = not marks[v]
+    for index in range(tail):
+        marks[queue[index]] = False
+    return separated

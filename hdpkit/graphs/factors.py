@@ -1,0 +1,173 @@
+"""Compiled algebra on packed matrices (see `cliques`).
+
+The *whitener* of a block D is the lower triangular W with W D W' = I. Several functions return a pair
+(CS[f], CS[a f]), where a is the size of a set: every density here is linear in those two sums.
+"""
+
+import math
+
+import numpy as np
+
+from hdpkit.graphs.cliques import Cliques
+from hdpkit.jit import bare_kernel, step
+
+# Rounding can push the ratio of two determinants below zero when a far outlier leaves a cluster.
+SMALLEST_RATIO = 1e-14
+
+
+@step
+def whiten_block(packed: np.ndarray, start: int, size: int, work: np.ndarray) -> None:
+    """Replace the packed block at `start` by its whitener."""
+    row = start
+    for j in range(size):
+        residual, above = packed[row + j], start
+        for i in range(j):
+            value = 0.0
+            for m in range(i + 1):
+                value += packed[np.uint64(above + m)] * packed[np.uint64(row + m)]
+            work[i] = value
+            residual -= value * value
+            above += i + 1
+        scale = 1.0 / math.sqrt(max(residual, SMALLEST_RATIO * packed[row + j]))
+        above = start
+        for i in range(j):
+            packed[row + i] = 0.0
+            weight = work[i] * scale
+            for m in range(i + 1):
+                packed[np.uint64(row + m)] -= weight * packed[np.uint64(above + m)]
+            above += i + 1
+        packed[row + j] = scale
+        row += j + 1
+
+
+@bare_kernel
+def whiten(cliques: Cliques, matrices: np.ndarray, work: np.ndarray, log_determinants: np.ndarray) -> None:
+    """Replace each packed matrix by its whitener, and add its pair for f = log|D_A| to `log_determinants`."""
+    for index in range(len(matrices)):
+        packed = matrices[index]
+        for clique in range(len(cliques.separator_sizes)):
+            first, shared = cliques.starts[clique], cliques.separator_sizes[clique]
+            size = cliques.starts[clique + 1] - first
+            whiten_block(packed, np.int64(cliques.entry_starts[first]), size, work)
+            for j in range(size):
+                pivot = -2.0 * math.log(packed[cliques.entry_starts[first + j + 1] - 1])
+                if j >= shared:
+                    log_determinants[index, 0] += pivot
+                log_determinants[index, 1] += pivot * (size if j >= shared else size - shared)
+
+
+@bare_kernel
+def log_growth(
+    cliques: Cliques, whitener: np.ndarray, vector: np.ndarray, weight: float, products: np.ndarray
+) -> tuple[float, float]:
+    """The pair for f = log(1 + weight e_A' D_A^-1 e_A), the growth of log|D_A| when weight e e' is added.
+
+    `products` is scratch of ones: sets of one size share a logarithm.
+    """
+    starts, entry_starts, columns = cliques.starts, cliques.entry_starts, cliques.columns
+    plain, sized = 0.0, 0.0
+    for clique in range(len(cliques.separator_sizes)):
+        first, shared = starts[clique], cliques.separator_sizes[clique]
+        size = starts[clique + 1] - first
+        square, leading = 0.0, 0.0
+        for j in range(size):
+            if j == shared:
+                leading = square
+            value = 0.0
+            for entry in range(entry_starts[np.uint64(first + j)], entry_starts[np.uint64(first + j + 1)]):
+                value += whitener[np.uint64(entry)] * vector[columns[np.uint64(entry)]]
+            square += value * value
+        products[size] *= max(1.0 + weight * square, SMALLEST_RATIO)
+        products[shared] /= max(1.0 + weight * leading, SMALLEST_RATIO)
+        if not (1e-100 < products[size] < 1e100 and 1e-100 < products[shared] < 1e100):
+            whole, part = math.log(products[size]), math.log(products[shared])
+            plain, sized = plain + whole + part, sized + size * whole + shared * part
+            products[size] = products[shared] = 1.0
+    for size in range(1, len(products)):
+        if products[size] != 1.0:
+            whole = math.log(products[size])
+            plain, sized, products[size] = plain + whole, sized + size * whole, 1.0
+    return plain, sized
+
+
+@step
+def add_outer(
+    cliques: Cliques, whitener: np.ndarray, vector: np.ndarray, weight: float, work: np.ndarray
+) -> float:
+    """Turn the whitener of D into that of D + weight e e', and return the growth of CS[log|D_A|]."""
+    growth, product = 0.0, 1.0
+    for clique in range(len(cliques.separator_sizes)):
+        first = cliques.starts[clique]
+        before = 1.0
+        for j in range(cliques.starts[clique + 1] - first):
+            row = np.int64(cliques.entry_starts[first + j])
+            value = 0.0
+            for i in range(j + 1):
+                value += whitener[np.uint64(row + i)] * vector[cliques.columns[np.uint64(row + i)]]
+            after = max(before + weight * value * value, SMALLEST_RATIO)
+            pull, scale = weight * value / before, math.sqrt(before / after)
+            work[j] = 0.0
+            for i in range(j + 1):
+                old = whitener[np.uint64(row + i)]
+                whitener[np.uint64(row + i)] = scale * (old - pull * work[i])
+                work[i] += value * old
+            if j >= cliques.separator_sizes[clique]:
+                product *= scale
+            before = after
+        if not 1e-100 < product < 1e100:
+            growth, product = growth - 2.0 * math.log(product), 1.0
+    return growth - 2.0 * math.log(product)
+
+
+@bare_kernel
+def draw_precisions(
+    cliques: Cliques,
+    whiteners: np.ndarray,
+    degrees: np.ndarray,
+    rng: np.random.Generator,
+    work: np.ndarray,
+    blocks: np.ndarray,
+) -> None:
+    """Add to each row of `blocks` packed blocks whose padded sum is V^-1, for V ~ HIW(degrees, D).
+
+    Bartlett's decomposition: each vertex brings the regression on those before it in its first clique.
+    """
+    for index in range(len(whiteners)):
+        for clique in range(len(cliques.separator_sizes)):
+            first = cliques.starts[clique]
+            for j in range(cliques.separator_sizes[clique], cliques.starts[clique + 1] - first):
+                for i in range(j + 1):
+                    if i < j:
+                        weight = rng.standard_normal()
+                    else:
+                        weight = math.sqrt(2.0 * rng.standard_gamma(0.5 * (degrees[index] + j)))
+                    row, work[i] = cliques.entry_starts[first + i], 0.0
+                    for m in range(i + 1):
+                        work[m] += weight * whiteners[index, np.uint64(row + m)]
+                for i in range(j + 1):
+                    row = cliques.entry_starts[first + i]
+                    for m in range(i + 1):
+                        blocks[index, np.uint64(row + m)] += work[i] * work[m]
+
+
+@step
+def dot(columns: np.ndarray, u: int, v: int, start: int, stop: int) -> float:
+    """The inner product of part of two rows of `columns`, in four running sums that do not wait on each other."""
+    a, b, c, d = 0.0, 0.0, 0.0, 0.0
+    tail = stop - (stop - start) % 4
+    for i in range(start, tail, 4):
+        a += columns[u, np.uint64(i)] * columns[v, np.uint64(i)]
+        b += columns[u, np.uint64(i + 1)] * columns[v, np.uint64(i + 1)]
+        c += columns[u, np.uint64(i + 2)] * columns[v, np.uint64(i + 2)]
+        d += columns[u, np.uint64(i + 3)] * columns[v, np.uint64(i + 3)]
+    for i in range(tail, stop):
+        a += columns[u, i] * columns[v, i]
+    return a + b + c + d
+
+
+@bare_kernel
+def fill_scatters(cliques: Cliques, centred: np.ndarray, bounds: np.ndarray, scatters: np.ndarray) -> None:
+    for entry in range(len(cliques.rows)):
+        u, v = np.int64(cliques.rows[entry]), np.int64(cliques.columns[entry])
+        for index in range(len(scatters)):
+            scatters[index, entry] = dot(centred, u, v, bounds[index], bounds[index + 1])

@@ -1,0 +1,112 @@
+"""The normal-HIW law of a Gaussian's mean and covariance on a graph, and its predictive, the hyper t."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdpkit.errors import InputError
+from hdpkit.graphs import conjugate
+from hdpkit.graphs.conjugate import Factored, Moments, Samples
+from hdpkit.graphs.decomposable import DecomposableGraph
+from hdpkit.graphs.factors import log_growth
+from hdpkit.graphs.wishart import HyperInverseWishart, on_graph
+from hdpkit.priors.measure import Seed
+from hdpkit.priors.ranges import check_range
+
+
+def _rows(graph: DecomposableGraph, values: ArrayLike, name: str) -> np.ndarray:
+    """An array with a column for each variable. A DataFrame's columns are taken by name."""
+    if hasattr(values, "columns"):
+        values = values.reindex(columns=list(graph.variables))  # type: ignore[union-attr]
+    rows = np.atleast_2d(np.asarray(values, float))
+    if rows.shape[1:] != (len(graph.variables),) or not np.isfinite(rows).all():
+        raise InputError(
+            f"{name} needs a finite value for each of the graph's {len(graph.variables)} variables."
+        )
+    return rows
+
+
+class HyperT:
+    """The Markov combination of Student laws with one `degrees_of_freedom`, and shapes `shape`_C."""
+
+    def __init__(
+        self, graph: DecomposableGraph, degrees_of_freedom: float, centre: ArrayLike, shape: ArrayLike
+    ) -> None:
+        check_range("degrees_of_freedom", degrees_of_freedom, 0.0, math.inf)
+        self.graph, self.degrees_of_freedom = graph, float(degrees_of_freedom)
+        self.centre, self.shape = _rows(graph, centre, "centre")[0], on_graph(graph, shape, "shape")
+
+    def log_density(self, rows: ArrayLike) -> np.ndarray:
+        """One value for each row."""
+        layout, degrees = self.graph.layout, self.degrees_of_freedom
+        law = Factored.of(layout, np.array([degrees]), degrees * layout.pack(self.shape)[None])
+        deviations, products = (
+            np.ascontiguousarray(_rows(self.graph, rows, "Each row") - self.centre),
+            np.ones(len(layout.net_counts)),
+        )
+        growths = np.array([log_growth(layout, law.whiteners[0], row, 1.0, products) for row in deviations])
+        constant = conjugate.log_student_constants(layout, degrees, 1)[0]
+        return constant - (law.log_determinants[0, 0] + growths.reshape(-1, 2) @ [degrees, 1]) / 2
+
+    def draw(self, size: int, seed: Seed = None) -> np.ndarray:
+        rng, degrees = np.random.default_rng(seed), self.degrees_of_freedom
+        covariances = HyperInverseWishart(self.graph, degrees, degrees * self.shape).draw(size, rng)
+        return self.centre + _centred_normals(covariances, rng)
+
+
+class NormalHIW:
+    """V ~ HIW(degrees_of_freedom, scale), mu | V ~ N(mean, mean_spread V), and rows are N(mu, V)."""
+
+    def __init__(
+        self,
+        graph: DecomposableGraph,
+        degrees_of_freedom: float,
+        scale: ArrayLike,
+        mean: ArrayLike,
+        mean_spread: float,
+    ) -> None:
+        check_range("mean_spread", mean_spread, 0.0, math.inf)
+        self.covariance = HyperInverseWishart(graph, degrees_of_freedom, scale)
+        self.graph, self.degrees_of_freedom, self.scale = (
+            graph,
+            float(degrees_of_freedom),
+            self.covariance.scale,
+        )
+        self.mean, self.mean_spread = _rows(graph, mean, "mean")[0], float(mean_spread)
+
+    def posterior(self, rows: ArrayLike) -> "NormalHIW":
+        layout, spread, moments = self.graph.layout, self.mean_spread, self._moments(rows)
+        scale, count = np.zeros(self.scale.shape), moments.sizes[0]
+        packed = conjugate.posterior_scales(layout, moments, layout.pack(self.scale), spread)[0]
+        scale[layout.rows, layout.columns] = scale[layout.columns, layout.rows] = packed
+        mean = self.mean + conjugate.posterior_means(moments, spread)[0]
+        return NormalHIW(
+            self.graph, self.degrees_of_freedom + count, scale, mean, spread / (1 + count * spread)
+        )
+
+    def log_evidence(self, rows: ArrayLike) -> float:
+        """The log density of all the rows, with the mean and covariance integrated out."""
+        layout, spread, moments = self.graph.layout, self.mean_spread, self._moments(rows)
+        laws = conjugate.posteriors(layout, moments, self.degrees_of_freedom, layout.pack(self.scale), spread)
+        return float(conjugate.log_evidences(laws, moments, spread)[0])
+
+    def predictive(self) -> HyperT:
+        shape = self.scale * (1 + self.mean_spread) / self.degrees_of_freedom
+        return HyperT(self.graph, self.degrees_of_freedom, self.mean, shape)
+
+    def draw(self, size: int, seed: Seed = None) -> tuple[np.ndarray, np.ndarray]:
+        """`size` means, and their covariances."""
+        rng = np.random.default_rng(seed)
+        covariances = self.covariance.draw(size, rng)
+        return self.mean + math.sqrt(self.mean_spread) * _centred_normals(covariances, rng), covariances
+
+    def _moments(self, rows: ArrayLike) -> Moments:
+        deviations = _rows(self.graph, rows, "Each row") - self.mean
+        return Moments.of(self.graph.layout, Samples.of(deviations.T, np.zeros(len(deviations), int)))
+
+
+def _centred_normals(covariances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.einsum(
+        "dij,dj->di", np.linalg.cholesky(covariances), rng.standard_normal(covariances.shape[:2])
+    )

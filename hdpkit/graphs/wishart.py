@@ -1,0 +1,88 @@
+"""The hyper inverse Wishart law, and the completion of a matrix that is given on a graph."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdpkit.errors import InputError
+from hdpkit.graphs.conjugate import Factored
+from hdpkit.graphs.decomposable import DecomposableGraph
+from hdpkit.priors.measure import Seed
+from hdpkit.priors.ranges import check_range
+
+
+def on_graph(graph: DecomposableGraph, matrix: ArrayLike, name: str) -> np.ndarray:
+    """`matrix` with zeros off the graph, where it is checked to be positive definite on each clique."""
+    given, size = np.asarray(matrix, float), len(graph.variables)
+    if given.shape != (size, size):
+        raise InputError(f"{name} must be {size} by {size}, in the order of the graph's variables.")
+    kept = np.zeros((size, size))
+    for clique in graph.cliques:
+        block = np.ix_(*[graph.positions(clique)] * 2)
+        part = kept[block] = given[block]
+        units = np.sqrt(np.abs(np.outer(part.diagonal(), part.diagonal())))
+        symmetric = np.isfinite(part).all() and units.all() and np.allclose(part / units, part.T / units)
+        if not symmetric or np.linalg.eigvalsh(part / units)[0] <= 0:
+            raise InputError(f"{name} must be symmetric and positive definite on the clique {clique}.")
+    return kept
+
+
+def _padded_inverses(graph: DecomposableGraph, matrix: np.ndarray, base: float, slope: float) -> np.ndarray:
+    """CS[(base + slope a) D_A^-1], with each inverse padded by zeros."""
+    total = np.zeros(matrix.shape)
+    for sign, sets in ((1, graph.cliques), (-1, graph.separators)):
+        for names in filter(None, sets):
+            block = np.ix_(*[graph.positions(names)] * 2)
+            total[block] += sign * (base + slope * len(names)) * np.linalg.inv(matrix[block])
+    return total
+
+
+def complete_matrix(graph: DecomposableGraph, matrix: ArrayLike) -> np.ndarray:
+    """The matrix that agrees with `matrix` on the diagonal and the edges, and whose inverse is 0 elsewhere."""
+    return np.linalg.inv(_padded_inverses(graph, on_graph(graph, matrix, "The matrix"), 1, 0))
+
+
+class HyperInverseWishart:
+    """HIW(d, D): V^-1 is zero off the graph, and V_A is inverse Wishart on each complete set A.
+
+    For a set of a variables that is scipy's invwishart(df=d + a - 1, scale=D_A). Only the diagonal and the
+    edges of `scale` are read.
+    """
+
+    def __init__(self, graph: DecomposableGraph, degrees_of_freedom: float, scale: ArrayLike) -> None:
+        check_range("degrees_of_freedom", degrees_of_freedom, 0.0, math.inf)
+        self.graph, self.degrees_of_freedom = graph, float(degrees_of_freedom)
+        self.scale = on_graph(graph, scale, "scale")
+
+    def mean(self) -> np.ndarray:
+        """E V, the completion of D over d - 2."""
+        if self.degrees_of_freedom <= 2:
+            raise InputError("The mean is infinite unless degrees_of_freedom is above 2.")
+        return complete_matrix(self.graph, self.scale) / (self.degrees_of_freedom - 2)
+
+    def mean_precision(self) -> np.ndarray:
+        return _padded_inverses(self.graph, self.scale, self.degrees_of_freedom - 1, 1)
+
+    def draw_precision(self, size: int, seed: Seed = None) -> np.ndarray:
+        """`size` draws of V^-1, with exact zeros off the graph."""
+        blocks = self._factored(self.scale).repeated(size).draw_precisions(np.random.default_rng(seed))
+        return np.array([self.graph.layout.add_up(packed) for packed in blocks])
+
+    def draw(self, size: int, seed: Seed = None) -> np.ndarray:
+        """`size` draws of V, completed."""
+        return np.linalg.inv(self.draw_precision(size, seed))
+
+    def log_density(self, covariance: ArrayLike) -> float:
+        """The density of the diagonal and edge entries of V. The other entries are not read."""
+        matrix, degrees = on_graph(self.graph, covariance, "covariance"), self.degrees_of_freedom
+        size, edges = len(matrix), len(self.graph.edges)
+        plain, sized = self._factored(matrix).log_determinants[0]
+        trace = (_padded_inverses(self.graph, matrix, 1, 0) * self.scale).sum()
+        constant = (degrees * size / 2 + edges) * math.log(2) + edges / 2 * math.log(math.pi)
+        normaliser = self._factored(self.scale).log_normalisers()[0]
+        return float(normaliser - constant - degrees / 2 * plain - sized - trace / 2)
+
+    def _factored(self, matrix: np.ndarray) -> Factored:
+        layout = self.graph.layout
+        return Factored.of(layout, np.array([self.degrees_of_freedom]), layout.pack(matrix)[None])

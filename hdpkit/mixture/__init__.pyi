@@ -1,0 +1,11 @@
+from .findings import tabulate as tabulate
+from .fitting import fit as fit
+from .fitting import fit_study as fit_study
+from .ingest import read_input as read_input
+from .narrative import narrate as narrate
+from .plots import draw as draw
+from .result import Fit as Fit
+from .result import load as load
+from .settings import Input as Input
+from .settings import Model as Model
+from .settings import Outputs as Outputs

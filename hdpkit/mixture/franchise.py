@@ -1,0 +1,141 @@
+"""The prior on partitions, as a Chinese restaurant franchise of Pitman-Yor urns.
+
+The rows of a group sit at tables, and each table serves one cluster. Without groups every row is a table of
+its own, which leaves the root's urn alone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hdpkit.jit import bare_kernel, step
+
+MAX_CLUSTERS = 127
+NO_TABLE = -1
+
+
+class Urns(NamedTuple):
+    root_discount: float
+    root_concentration: float
+    discount: float
+    concentration: float
+
+
+class Franchise(NamedTuple):
+    urns: Urns
+    grouped: bool
+    groups: np.ndarray
+    labels: np.ndarray
+    tables: np.ndarray
+    """The group, cluster and table of each row."""
+    first_tables: np.ndarray
+    """Each group numbers its tables from here."""
+    table_sizes: np.ndarray
+    table_labels: np.ndarray
+    row_counts: np.ndarray
+    table_counts: np.ndarray
+    """Shaped group, cluster, each with a last entry for the total."""
+    cluster_count: np.ndarray
+
+    @classmethod
+    def of(cls, urns: Urns, groups: np.ndarray, labels: np.ndarray, tables: np.ndarray) -> "Franchise":
+        """Copies `labels` and `tables`. The tables are all NO_TABLE where there are no groups."""
+        sizes, count, grouped = np.bincount(groups), len(labels), bool(tables[0] != NO_TABLE)
+        counts = np.zeros((2, len(sizes) + 1, MAX_CLUSTERS + 2), np.int64)
+        franchise = cls(
+            urns,
+            grouped,
+            groups,
+            labels.astype(np.int64),
+            tables.astype(np.int64),
+            sizes.cumsum() - sizes,
+            np.zeros(count, np.int64),
+            np.zeros(count, np.int64),
+            counts[0],
+            counts[1],
+            np.zeros(1, np.int64),
+        )
+        _seat_all(franchise)
+        return franchise
+
+    def weights(self) -> np.ndarray:
+        """The chance that a further row joins each cluster, or last a new one: a row a group, then a new group."""
+        weights = np.empty((len(self.row_counts), self.cluster_count[0] + 1))
+        _fill_weights(self, weights)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+@step
+def count_row(franchise: Franchise, row: int, change: int) -> None:
+    """Seat a row at its cluster and table (`change` is 1), or unseat it (-1)."""
+    group, label, table = franchise.groups[row], franchise.labels[row], franchise.tables[row]
+    tables = change
+    if franchise.grouped:
+        franchise.table_sizes[table] += change
+        franchise.table_labels[table] = label
+        if franchise.table_sizes[table] != max(change, 0):
+            tables = 0
+    for i in (group, -1):
+        for j in (label, -1):
+            franchise.row_counts[i, j] += change
+            franchise.table_counts[i, j] += tables
+    if franchise.row_counts[-1, label] == max(change, 0):
+        franchise.cluster_count[0] += change
+
+
+@bare_kernel
+def _seat_all(franchise: Franchise) -> None:
+    for row in range(len(franchise.labels)):
+        count_row(franchise, row, np.int64(1))
+
+
+@step
+def urn_weights(franchise: Franchise, group: int, label: int) -> tuple[float, float]:
+    """The chances that the group's next row joins a cluster at an old table, and at a new one.
+
+    An empty cluster stands for a new one. The group after the last is a new group.
+    """
+    urns, rows, tables = franchise.urns, franchise.row_counts, franchise.table_counts
+    if tables[-1, -1] == 0:
+        return 0.0, 1.0
+    if tables[-1, label] > 0:
+        root = tables[-1, label] - urns.root_discount
+    else:
+        root = urns.root_concentration + franchise.cluster_count[0] * urns.root_discount
+    root /= urns.root_concentration + tables[-1, -1]
+    if not franchise.grouped or group == len(rows) - 1 or rows[group, -1] == 0:
+        return 0.0, root
+    total = urns.concentration + rows[group, -1]
+    old = rows[group, label] - tables[group, label] * urns.discount
+    return old / total, (urns.concentration + tables[group, -1] * urns.discount) * root / total
+
+
+@bare_kernel
+def _fill_weights(franchise: Franchise, weights: np.ndarray) -> None:
+    for group in range(weights.shape[0]):
+        for label in range(weights.shape[1]):
+            old, new = urn_weights(franchise, group, label)
+            weights[group, label] = old + new
+
+
+@step
+def choose_table(franchise: Franchise, row: int, rng: np.random.Generator) -> None:
+    """Draw the table of an unseated row, given its cluster."""
+    if not franchise.grouped:
+        return
+    group, label = franchise.groups[row], franchise.labels[row]
+    old, new = urn_weights(franchise, group, label)
+    table = franchise.first_tables[group]
+    if rng.random() * (old + new) >= old:
+        while franchise.table_sizes[table] > 0:
+            table += 1
+    else:
+        left = franchise.table_counts[group, label]
+        remaining = rng.random() * (franchise.row_counts[group, label] - left * franchise.urns.discount)
+        table -= 1
+        while remaining >= 0.0 and left > 0:
+            table += 1
+            if franchise.table_sizes[table] > 0 and franchise.table_labels[table] == label:
+                remaining -= franchise.table_sizes[table] - franchise.urns.discount
+                left -= 1
+    franchise.tables[row] = table

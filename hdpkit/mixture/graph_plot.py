@@ -1,0 +1,101 @@
+"""The dependence graph, on a circle, where names cannot overlap."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from hdpkit.figures.layout import legend, new_figure
+from hdpkit.figures.settings import Look
+from hdpkit.figures.style import COLORS, GREY
+from hdpkit.kind import Findings, Plot
+
+MOST_VARIABLES, MOST_EDGES, LONGEST_NAME = 100, 250, 28
+SIGNS = {"Positive": (COLORS[0], "solid"), "Negative": (COLORS[1], (0, (3, 1)))}
+
+
+def graph_plot(findings: Findings, look: Look) -> Plot:
+    edges, variables = findings.tables["edges"], findings.facts["variables"]
+    if findings.facts["graph_kind"].startswith("complete"):
+        edges, which = edges[edges["lower"] * edges["upper"] > 0], "whose interval leaves out 0"
+    else:
+        edges = edges[edges["support"] > 0.5]
+        which = "with support above one half" if findings.facts["graph_kind"] == "learned" else "of the graph"
+    edges = edges.sort_values("mean", key=abs, ascending=False, kind="stable")
+    names = list(dict.fromkeys([*edges[["first", "second"]].to_numpy().ravel(), *variables]))[:MOST_VARIABLES]
+    shown = edges[edges["first"].isin(names) & edges["second"].isin(names)][:MOST_EDGES]
+    angles = {
+        name: math.pi / 2 - 2 * math.pi * (place + 0.5) / len(names)
+        for place, name in enumerate(_walk(shown, names))
+    }
+
+    figure, (axes,) = new_figure(look, aspect=0.85)
+    for sign, part in (("Positive", shown[shown["mean"] >= 0]), ("Negative", shown[shown["mean"] < 0])):
+        color, dashes = SIGNS[sign]
+        arcs = [
+            _arc(angles[first], angles[second])
+            for first, second in zip(part["first"], part["second"], strict=True)
+        ]
+        if arcs:
+            widths = 0.3 + 3.5 * part["mean"].abs().to_numpy()
+            axes.add_collection(LineCollection(arcs, colors=color, linestyles=[dashes], linewidths=widths))
+            axes.plot([], [], color=color, linestyle=dashes, label=f"{sign} partial correlation")
+    _name_vertices(axes, look, angles)
+    legend(look, figure)
+    caption = f"Edges {which}. Width shows the partial correlation within clusters, averaged over the rows."
+    if len(shown) < len(edges) or len(names) < len(variables):
+        caption += f" Shown are {len(shown)} strong edges of {len(edges):,}, and {len(names)} variables of {len(variables):,}."
+    return Plot("graph", figure, caption)
+
+
+def _walk(edges: pd.DataFrame, names: list[str]) -> list[str]:
+    """The names depth first along the strongest edges, so that neighbours tend to stand together."""
+    neighbours: dict[str, list[str]] = {name: [] for name in names}
+    for first, second in zip(edges["first"], edges["second"], strict=True):
+        neighbours[first].append(second)
+        neighbours[second].append(first)
+    order: dict[str, None] = {}
+    waiting = sorted(names, key=lambda name: len(neighbours[name]) or math.inf)[::-1]
+    while waiting:
+        if (name := waiting.pop()) not in order:
+            order[name] = None
+            waiting += neighbours[name][::-1]
+    return list(order)
+
+
+def _arc(start: float, stop: float) -> np.ndarray:
+    """A quadratic Bézier curve between two angles, which bows inward the more the further apart they are."""
+    ends, along = np.exp(1j * np.array([start, stop])), np.linspace(0, 1, 24)
+    middle = ends.mean() * (1 - math.sqrt(abs(ends[0] - ends[1]) / 2))
+    curve = (1 - along) ** 2 * ends[0] + 2 * along * (1 - along) * middle + along**2 * ends[1]
+    return np.column_stack([curve.real, curve.imag])
+
+
+def _name_vertices(axes: Axes, look: Look, angles: dict[str, float]) -> None:
+    size = min(look.font_size, 110 * look.width / len(angles))
+    labels = [look.labels.get(name, name) for name in angles]
+    labels = [label if len(label) <= LONGEST_NAME else label[: LONGEST_NAME - 1] + "…" for label in labels]
+    x, y = np.cos(list(angles.values())), np.sin(list(angles.values()))
+    axes.scatter(x, y, 2.5 * size, "white", edgecolors=GREY, zorder=3)
+    for label, angle, across, up in zip(labels, angles.values(), x, y, strict=True):
+        turn = 0 if len(angles) <= 14 else math.degrees(angle) + 180 * (across < 0)
+        side = "center" if turn == 0 and abs(across) < 0.01 else "right" if across < 0 else "left"
+        axes.text(
+            1.07 * across,
+            1.07 * up,
+            label,
+            size=size,
+            rotation=turn,
+            rotation_mode="anchor",
+            ha=side,
+            va="center",
+            in_layout=False,
+        )
+    # The share of the radius of the picture that the longest name takes.
+    room = min(0.6, 0.58 * size / 72 * max(map(len, labels)) / (0.39 * look.width))
+    reach = 1.1 / (1 - room)
+    tall = 1.15 if len(angles) <= 14 else reach
+    axes.set(xlim=(-reach, reach), ylim=(-tall, tall), aspect="equal")
+    axes.set_axis_off()

@@ -1,0 +1,175 @@
+"""From the user's file or DataFrame to a tidy table of complete, numeric rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hdpkit.errors import InputError
+from hdpkit.kind import Ingested
+from hdpkit.mixture.roles import Roles, assign_roles
+from hdpkit.mixture.settings import Cleaning, Input
+from hdpkit.tables.limits import refuse_above
+from hdpkit.tables.messages import Problems, counted, listing, name_rows
+from hdpkit.tables.read import read_table
+from hdpkit.tables.settings import TableSource
+from hdpkit.tables.table import ROW_NAMES, Table
+
+MAX_ROWS, MAX_VARIABLES, MAX_CELLS, MAX_GROUPS = 1_000_000, 20_000, 100_000_000, 1000
+LARGEST_VALUE = 1e100
+FEW_VALUES = 10
+
+
+def read_input(source: Input) -> Ingested:
+    columns = source.columns
+    known = [*(columns.variables or []), *columns.carry, columns.group or "group"]
+    data = tidy(read_table(source.data, source, known), source)
+    if source.new_rows is None:
+        return data
+    table = read_table(source.new_rows, source.model_copy(update={"filter": {}, "sheet": None}), known)
+    rows = further_rows(table, roles_of(data))
+    notes = [*data.understood, *table.notes]
+    return Ingested(data.table, notes, data.facts | {"new_rows": rows.to_dict("list")})
+
+
+def roles_of(data: Ingested) -> Roles:
+    return Roles(**data.facts["roles"])
+
+
+def as_table(frame: Any, where: str, names: list[str] | None = None) -> Table:
+    """A DataFrame or array, so that it meets the checks that a file does. Rows are numbered from 0."""
+    if not isinstance(frame, pd.DataFrame):
+        if np.ndim(frame) != 2 or (names and np.shape(frame)[1] != len(names)):
+            raise InputError(f"{where} must be a DataFrame, or an array with a column for each variable.")
+        frame = pd.DataFrame(frame, columns=names)
+    if not len(frame):
+        raise InputError(f"{where} has no rows.")
+    series = [(str(name), column) for name, column in frame.items()]
+    if not frame.index.equals(pd.RangeIndex(len(frame))) and ROW_NAMES not in frame:
+        series.insert(0, (ROW_NAMES, frame.index.to_flat_index().to_series()))
+    columns = [
+        pa.chunked_array(pa.array(column if column.dtype.kind in "biuf" else column.astype("string")))
+        for _, column in series
+    ]
+    columns = [
+        column.cast(pa.string()) if pa.types.is_large_string(column.type) else column for column in columns
+    ]
+    return Table(
+        where, [name for name, _ in series], columns, np.arange(len(frame)), TableSource(decimal=".")
+    )
+
+
+def tidy(table: Table, cleaning: Cleaning) -> Ingested:
+    """The table has the carried columns, the group and the variables; the facts name them and number the rows."""
+    refuse_above(MAX_ROWS, len(table), "rows in a mixture", table.where)
+    roles = assign_roles(table, cleaning)
+    refuse_above(MAX_VARIABLES, len(roles.variables), "variables in a mixture", table.where)
+    refuse_above(MAX_CELLS, len(table) * len(roles.variables), "cells in a mixture", table.where)
+    table, values = _without_missing(table, _numbers(table, roles.variables), roles.group, cleaning)
+    if len(values) < 2:
+        raise InputError(
+            f"{table.where}: {counted(len(values), 'row')} to cluster. A mixture needs at least 2."
+        )
+    distinct = values.nunique()
+    if constant := list(values.columns[distinct == 1]):
+        if cleaning.constant_columns == "refuse":
+            raise InputError(
+                f"{table.where}: every row has the same value in {listing(constant)}. "
+                "Remove such columns, or set constant_columns to drop."
+            )
+        table.notes.append(f"Left out {counted(len(constant), 'constant column')}: {listing(constant, 20)}.")
+        values = values.drop(columns=constant)
+    if values.empty:
+        raise InputError(f"{table.where}: no column of numbers is left to cluster on.")
+    roles = roles._replace(variables=list(values.columns))
+    frame = pd.concat([_labels(table, roles), values], axis=1)
+    groups = frame[roles.group].nunique() if roles.group else 0
+    refuse_above(MAX_GROUPS, groups, "groups in a mixture", table.where)
+    table.notes.append(
+        f"Clustering {counted(len(frame), 'row')}{' in ' + counted(groups, 'group') if groups else ''} "
+        f"on {counted(len(roles.variables), 'variable')}: {listing(roles.variables, 20)}."
+    )
+    coarse = list(distinct.index[distinct.between(2, min(FEW_VALUES, len(frame) // 4))])
+    if coarse:
+        table.notes.append(
+            f"Few distinct values in {listing(coarse, 20)}. If one is a code or a known class, "
+            "list it under columns.carry."
+        )
+    return Ingested(
+        frame, table.notes, {"roles": roles._asdict(), "rows": table.rows.tolist(), "coarse": coarse}
+    )
+
+
+def further_rows(table: Table, roles: Roles) -> pd.DataFrame:
+    """The variables of rows to predict, with their group and carried columns where the table has them."""
+    problems = Problems()
+    for name in roles.variables:
+        with problems.gathering():
+            table.require(name, "a variable of the fit")
+    problems.raise_any()
+    values = _numbers(table, roles.variables)
+    group = roles.group if roles.group and table.find(roles.group) else None
+    _refuse_missing(table, _gaps(table, values, group), "Rows to predict must be complete.")
+    carried = [name for name in roles.carried if table.find(name)]
+    return pd.concat([_labels(table, Roles([], carried, group)), values], axis=1)
+
+
+def _numbers(table: Table, names: list[str]) -> pd.DataFrame:
+    problems, values = Problems(), np.empty((len(names), len(table)))
+    for name, column in zip(names, values, strict=True):
+        with problems.gathering():
+            column[:] = table.numbers(name)
+            if (huge := np.abs(column) > LARGEST_VALUE).any():
+                raise InputError(
+                    table.problem(name, huge, "Rescale the column, or mark such cells as missing.")
+                )
+        if len(problems.found) == 10:
+            break
+    problems.raise_any()
+    return pd.DataFrame(values.T, columns=names)
+
+
+def _labels(table: Table, roles: Roles) -> pd.DataFrame:
+    columns = {name: np.asarray(table.text(name).spread(table.text(name).values)) for name in roles.carried}
+    if roles.group:
+        columns[roles.group] = np.asarray(table.labels(roles.group))
+    return pd.DataFrame(columns, index=range(len(table)), dtype="str")
+
+
+def _gaps(table: Table, values: pd.DataFrame, group: str | None) -> pd.DataFrame:
+    gaps = values.isna()
+    return gaps.assign(**{group: table.labels(group).isna()}) if group else gaps
+
+
+def _refuse_missing(table: Table, gaps: pd.DataFrame, remedy: str) -> None:
+    names = list(gaps.columns[gaps.any()])
+    lines = [table.problem(name, gaps[name].to_numpy(), "no value.", show=False) for name in names[:5]]
+    if len(names) > 5:
+        lines.append(f"Values are also missing in {listing(names[5:])}.")
+    if lines:
+        raise InputError(*lines, remedy)
+
+
+def _without_missing(
+    table: Table, values: pd.DataFrame, group: str | None, cleaning: Cleaning
+) -> tuple[Table, pd.DataFrame]:
+    if cleaning.missing_cells == "drop_columns" and (holed := list(values.columns[values.isna().any()])):
+        table.notes.append(
+            f"Left out {counted(len(holed), 'column')} with missing values: {listing(holed, 20)}."
+        )
+        values = values.drop(columns=holed)
+    gaps = _gaps(table, values, group)
+    if cleaning.missing_cells != "drop_rows":
+        _refuse_missing(table, gaps, "Fill those cells, or set missing_cells to drop_rows or drop_columns.")
+    if empty := list(gaps.columns[gaps.all()]):
+        raise InputError(
+            f"{table.where}: no row has a value in {listing(empty)}. Remove or carry such columns."
+        )
+    complete = ~gaps.any(axis=1).to_numpy()
+    if not complete.all():
+        dropped = table.rows[~complete]
+        table.notes.append(
+            f"Left out {counted(len(dropped), 'row')} with missing values: {name_rows(dropped)}."
+        )
+    return table.keep(complete), values[complete].reset_index(drop=True)

@@ -1,0 +1,143 @@
+"""The words of a mixture study's report."""
+
+from hdpkit.kind import Findings, Narrative
+from hdpkit.tables.messages import counted, listing, quote
+
+SURE = 0.9
+CITATIONS = [
+    "Heinz D (2009). Building hyper Dirichlet processes for graphical models. Electronic Journal of Statistics 3.",
+    "Dawid AP, Lauritzen SL (1993). Hyper Markov laws in the statistical analysis of decomposable graphical "
+    "models. Annals of Statistics 21.",
+]
+HIERARCHY_CITATION = (
+    "Camerlenghi F, Lijoi A, Orbanz P, Prünster I (2019). Distribution theory for hierarchical processes. "
+    "Annals of Statistics 47."
+)
+
+
+def narrate(findings: Findings) -> Narrative:
+    main_tables = {
+        "clusters": "Each cluster's rows, and its weight in the population.",
+        "cluster_count": "The number of clusters. The main ones are the fewest that hold 95% of the rows.",
+        "profiles": "The mean and standard deviation of each variable in each cluster.",
+        "edges": "Each edge's support, and its partial correlation within clusters, averaged over the rows.",
+        "new_rows": "The log density and likeliest cluster of each new row.",
+        "chains": "Each chain's log density of a row given the others, its number of clusters, and its "
+        "agreement with the point estimate (adjusted Rand index).",
+    }
+    return Narrative(
+        answer=[_clusters(findings), *_graph(findings), *_groups(findings)],
+        cautions=_cautions(findings),
+        main_tables={
+            name: words for name, words in main_tables.items() if len(findings.tables.get(name, []))
+        },
+        methods=_methods(findings),
+        citations=[*CITATIONS, *[HIERARCHY_CITATION] * bool(findings.facts["groups"])],
+    )
+
+
+def _clusters(findings: Findings) -> str:
+    members, counts = findings.tables["membership"], findings.tables["cluster_count"]
+    sizes = members["cluster"].value_counts().tolist()
+    if len(sizes) == 1:
+        return f"The best single summary puts all {len(members):,} rows in one cluster."
+    main = counts[counts["quantity"] == "main clusters"].sort_values("probability").iloc[-1]
+    return (
+        f"The {len(members):,} rows fall into {len(sizes)} clusters, of sizes {listing(sizes, 8, '{:,}'.format)}. "
+        f"{(members['probability'] >= SURE).mean():.0%} of the rows are in theirs with probability {SURE} or more. "
+        f"Most likely (probability {main['probability']:.2f}) it takes {counted(int(main['clusters']), 'cluster')} "
+        "to hold 95% of the rows."
+    )
+
+
+def _graph(findings: Findings) -> list[str]:
+    facts, edges = findings.facts, findings.tables["edges"]
+    size, kept = len(facts["variables"]), edges[edges["support"] > 0.5]
+    if size == 1:
+        return []
+    if facts["graph_kind"] == "learned":
+        text = f"Within clusters, {len(kept):,} of the {size * (size - 1) // 2:,} pairs of variables are more likely than not to be joined."
+    elif facts["graph_kind"] == "given":
+        text = f"The given graph has {counted(len(kept), 'edge')}"
+        text += (
+            f", of which {facts['edges_added']} were added to make it decomposable."
+            if facts["edges_added"]
+            else "."
+        )
+    elif "learned" in facts["held_out"]:
+        gain = facts["held_out"][facts["graph_kind"]] - facts["held_out"]["learned"]
+        text = (
+            f"The complete graph predicted held-out rows better than a sparse one, by {gain:.2f} nats a row, so "
+            "every pair of variables is joined. Judge a pair by its partial correlation."
+        )
+    else:
+        text = "Every pair of variables is joined, as asked."
+    if len(kept):
+        top = kept.loc[kept["mean"].abs().idxmax()]
+        text += (
+            f" The strongest link is between {quote(top['first'])} and {quote(top['second'])}: partial "
+            f"correlation {top['mean']:.2f} ({facts['level']:.0%} interval {top['lower']:.2f} to {top['upper']:.2f})."
+        )
+    return [text]
+
+
+def _groups(findings: Findings) -> list[str]:
+    weights = findings.tables["clusters"]
+    weights = weights[weights["group"] != findings.facts["all"]]
+    if weights.empty:
+        return []
+    leading = weights.loc[weights.groupby("group", sort=False)["mean"].idxmax()]
+    parts = [
+        f"{quote(row.group)}, cluster {row.cluster} ({row.mean:.0%})" for row in leading[:8].itertuples()
+    ]
+    return [f"The heaviest cluster of each group: {'; '.join(parts)}{'; ...' if len(leading) > 8 else '.'}"]
+
+
+def _cautions(findings: Findings) -> list[str]:
+    facts, chains = findings.facts, findings.tables["chains"]
+    cautions = [
+        "A cluster here is one Gaussian. A class that is skewed or has heavy tails takes several, "
+        "so take logarithms of skewed measurements first."
+    ]
+    if facts["strict_rhat"] > 1.1:
+        cautions.append(
+            f"The chains predict alike (within {chains['log_density'].max() - chains['log_density'].min():.2f} nats "
+            f"a row) but hold different partitions, with {chains['clusters'].min():.1f} to "
+            f"{chains['clusters'].max():.1f} clusters on average. Probabilities and intervals pool them, "
+            "and so are rough: see each table's mcse."
+        )
+    if facts["coarse"]:
+        cautions.append(
+            f"Few distinct values in {listing(facts['coarse'], 8)}, so clusters may merely follow them. "
+            "If one is a code or a known class, list it under columns.carry."
+        )
+    if facts["at_cluster_limit"]:
+        cautions.append(
+            "The number of clusters reached its limit, so the density is smoother than the data ask."
+        )
+    return cautions
+
+
+def _methods(findings: Findings) -> str:
+    facts = findings.facts
+    process = ("hierarchical " if facts["groups"] else "") + (
+        "Pitman-Yor" if facts["discounted"] else "Dirichlet"
+    )
+    graph = {
+        "learned": "which was sampled with the partition",
+        "given": "which was given",
+    }.get(facts["graph_kind"], "which was complete")
+    choice = " The form of the graph and prior was chosen on rows held out of pilot runs." * bool(
+        facts["held_out"]
+    )
+    scaling = (
+        "Variables were standardised, and tied values spread over their rounding interval. "
+        * facts["standardized"]
+    )
+    return (
+        f"{scaling}The rows were modelled by a {process} process mixture of Gaussians that are Markov on one "
+        f"decomposable graph, {graph}. Components had a normal hyper inverse Wishart prior.{choice} "
+        f"We ran {facts['draws'][0]} chains of collapsed Gibbs sampling with split-merge moves, keeping "
+        f"{facts['draws'][1]:,} draws of each, and judged convergence by predictive density. The reported "
+        "partition minimises the expected variation of information, by local search."
+    )

@@ -1,0 +1,214 @@
+"""A fitted mixture."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hdpkit.errors import InputError
+from hdpkit.kind import Ingested
+from hdpkit.mcmc import store
+from hdpkit.mcmc.chains import stream
+from hdpkit.mcmc.posterior import Draws, Posterior
+from hdpkit.mixture import partitions, summaries
+from hdpkit.mixture.ingest import as_table, further_rows
+from hdpkit.mixture.predict import Snapshot
+from hdpkit.mixture.prepared import Prepared
+from hdpkit.mixture.sampler import restore
+from hdpkit.mixture.settings import Model
+from hdpkit.mixture.summaries import Evidence
+
+COMPONENT_STREAM = 1010
+MOST_PARTITIONS = 100
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit:
+    """Clusters are numbered from 1, largest first. Everything is in the units of the user's columns."""
+
+    prepared: Prepared
+    posterior: Posterior
+    graph_kind: str
+    """given, learned, complete, or "complete, shared correlations"."""
+    held_out: dict[str, float]
+    """The mean log density that each candidate for `graph_kind` gave to rows held out of the pilot runs."""
+
+    def __repr__(self) -> str:
+        count, size = self.prepared.target.rows.shape
+        return f"<mixture of {count} rows and {size} variables; graph {self.graph_kind}>"
+
+    @property
+    def variables(self) -> list[str]:
+        return self.prepared.roles.variables
+
+    @property
+    def groups(self) -> list[str]:
+        return self.prepared.groups
+
+    @cached_property
+    def draws(self) -> Draws:
+        """Arrays shaped chain, draw, .... A draw's `labels` are numbered in no particular order."""
+        draws = {
+            name: values for name, values in self.posterior.draws.items() if name not in ("tables", "edges")
+        }
+        return draws | {"labels": self.prepared.in_table_order(draws["labels"])}
+
+    def diagnostics(self) -> pd.DataFrame:
+        return self.posterior.diagnostics.copy()
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The point estimate: each row's cluster."""
+        return self.prepared.in_table_order(self._evidence.labels) + 1
+
+    @cached_property
+    def edges(self) -> list[tuple[str, str]]:
+        """The edges with support above one half."""
+        pairs, support = self._support
+        size = len(self.variables)
+        return [(self.variables[pair // size], self.variables[pair % size]) for pair in pairs[support > 0.5]]
+
+    def log_density(self, rows: Any) -> np.ndarray:
+        """The log predictive density of each row, in its own group if `rows` has the group column."""
+        return self._predict(self._further(rows), with_clusters=False)[0]
+
+    def predict(self, rows: Any) -> pd.DataFrame:
+        """Each new row's log density, its likeliest cluster, and the chance of each cluster."""
+        further = self._further(rows)
+        log_densities, chances = self._predict(further, with_clusters=True)
+        answers = _chance_table(chances[:, :-1].argmax(axis=1), chances)
+        answers.insert(0, "log_density", log_densities)
+        return _beside(further.drop(columns=self.variables), answers)
+
+    def membership(self) -> pd.DataFrame:
+        """Each fitted row's number in its source, its carried columns, its cluster and the chance of each."""
+        labels, draws = self._evidence.labels, np.concatenate(self.posterior.draws["labels"])
+        counts, rows = np.zeros((len(labels), labels.max() + 2)), np.arange(len(labels))
+        for draw in draws:
+            counts[rows, partitions.counterparts(labels, draw)[draw]] += 1
+        answers = _chance_table(self.labels - 1, self.prepared.in_table_order(counts.T).T / len(draws))
+        answers.insert(0, "row", self.prepared.data.facts["rows"])
+        table = _beside(self.prepared.data.table.drop(columns=self.variables), answers)
+        return table[["row", *table.columns.drop("row")]]
+
+    def cluster_count(self) -> pd.DataFrame:
+        """The law of the number of clusters, and of the fewest that hold 95% of the rows."""
+        return summaries.cluster_count(self.posterior.draws["labels"])
+
+    def weights(self, level: float = 0.95) -> pd.DataFrame:
+        """Each cluster's rows and weight, in all and in each group."""
+        return summaries.weights(self._evidence, level)
+
+    def profiles(self, level: float = 0.95) -> pd.DataFrame:
+        """Each cluster's mean and sd of each variable."""
+        return summaries.profiles(self._evidence, level)
+
+    def edge_table(self, level: float = 0.95, by_cluster: bool = False) -> pd.DataFrame:
+        """Edges with support of at least 0.05, and their partial correlations: averaged, or in each cluster."""
+        pairs, support = self._support
+        return summaries.edges(
+            self._evidence, pairs[support >= 0.05], support[support >= 0.05], level, by_cluster
+        )
+
+    def marginal_density(self, variables: list[str], points: int = 60, level: float = 0.95) -> pd.DataFrame:
+        """The density of each variable over its range, in all and in each group."""
+        return summaries.marginal_densities(self._evidence, self.prepared.positions(variables), points, level)
+
+    def co_clustering(self, rows: Any) -> np.ndarray:
+        """For the fitted rows at these positions, the chance that each two share a cluster."""
+        draws = np.concatenate(self.draws["labels"][:, :, rows])
+        return sum(draw[:, None] == draw for draw in draws) / len(draws)
+
+    def component_draws(self, cluster: int, size: int = 100) -> tuple[np.ndarray, np.ndarray]:
+        """Posterior draws of a cluster's mean and covariance, shaped draw, variable(, variable)."""
+        if cluster not in range(1, self.labels.max() + 1):
+            raise InputError(f"cluster is {cluster}: the clusters are numbered 1 to {self.labels.max()}.")
+        rng, (centres, units) = stream(self._model.seed, COMPONENT_STREAM, cluster), self.prepared.scaling
+        drawn = []
+        for snapshot in self._snapshots(size):
+            shares = partitions.compositions(self._evidence.labels, snapshot.state.labels)[cluster - 1]
+            drawn.append(snapshot.draw_component(int(shares.argmax()), rng))
+        means, covariances = map(np.array, zip(*drawn, strict=True))
+        return centres + means * units, covariances * np.outer(units, units)
+
+    def save(self, path: str | Path) -> None:
+        data, target = self.prepared.data, self.prepared.target
+        facts = {
+            "model": self._model.model_dump(mode="json"),
+            "understood": data.understood,
+            "data": data.facts,
+            "graph_kind": self.graph_kind,
+            "held_out": self.held_out,
+        }
+        arrays = {"rows": target.rows} | ({} if target.edges is None else {"edges": target.edges})
+        store.save(path, store.Stored("mixture", self.posterior, facts, {"data": data.table}, arrays))
+
+    @property
+    def _model(self) -> Model:
+        return self.prepared.target.model
+
+    def _snapshots(self, count: int) -> Iterator[Snapshot]:
+        """At evenly spaced draws, chain after chain."""
+        draws, target = self.posterior.draws, self.prepared.target
+        chains, length = draws["clusters"].shape
+        for place in ((np.arange(count) + 0.5) * chains * length / count).astype(int):
+            draw = {name: values[divmod(place, length)] for name, values in draws.items()}
+            yield Snapshot(target, restore(target, draw))
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        draws, chains = np.concatenate(self.posterior.draws["labels"]), self._model.chains
+        labels = partitions.point_estimate(draws[:: -(-len(draws) // MOST_PARTITIONS)])
+        count = chains * max(25, self._model.min_ess // (2 * chains))
+        return Evidence(self.prepared, labels, lambda: self._snapshots(count))
+
+    @cached_property
+    def _support(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every edge that was drawn, coded u p + v in ascending order, and its share of the draws."""
+        given, size = self.prepared.target.edges, len(self.variables)
+        drawn = np.concatenate(self.posterior.draws["edges"]) if given is None else given[None]
+        pairs, counts = np.unique(drawn[drawn[..., 0] >= 0].astype(np.int64) @ [size, 1], return_counts=True)
+        return pairs, counts / len(drawn)
+
+    def _further(self, rows: Any) -> pd.DataFrame:
+        return further_rows(as_table(rows, "The table to predict", self.variables), self.prepared.roles)
+
+    def _predict(self, further: pd.DataFrame, with_clusters: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Densities are averaged over draws; a draw's say in a row's cluster is in proportion to its density."""
+        rows, groups = self.prepared.further(further)
+        labels = self._evidence.labels
+        total, chances, count = np.full(len(rows), -np.inf), np.zeros((len(rows), labels.max() + 2)), 0
+        for snapshot in self._evidence.snapshots():
+            log_densities, shares = snapshot.predict(rows, groups)
+            total, count = np.logaddexp(total, log_densities), count + 1
+            if with_clusters:
+                matched = (
+                    shares @ np.eye(chances.shape[1])[partitions.counterparts(labels, snapshot.state.labels)]
+                )
+                chances += np.exp(log_densities - total)[:, None] * (matched - chances)
+        return total - np.log(count) - np.log(self.prepared.scaling.units).sum(), chances
+
+
+def _chance_table(labels: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
+    names = [f"p_{cluster}" for cluster in (*range(1, chances.shape[1]), "other")]
+    columns = {"cluster": labels + 1, "probability": chances[np.arange(len(labels)), labels]}
+    return pd.DataFrame(columns | dict(zip(names, chances.T, strict=True)))
+
+
+def _beside(carried: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    clashes = {name: f"{name} (input)" for name in carried if name in answers}
+    return pd.concat([carried.rename(columns=clashes), answers], axis=1)
+
+
+def load(path: str | Path) -> Fit:
+    stored = store.load(path, "mixture")
+    facts = stored.facts
+    data = Ingested(stored.tables["data"], facts["understood"], facts["data"])
+    prepared = Prepared.of(data, Model.parse(facts["model"]))
+    # The rows are stored, since another version of NumPy could spread their ties differently.
+    target = replace(prepared.target, rows=stored.arrays["rows"], edges=stored.arrays.get("edges"))
+    return Fit(replace(prepared, target=target), stored.posterior, facts["graph_kind"], facts["held_out"])

@@ -1,0 +1,103 @@
+"""Which columns of a table are clustered on, which are carried along, and which holds the groups."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from hdpkit.mixture.settings import Cleaning
+from hdpkit.tables.messages import Problems, listing, quote
+from hdpkit.tables.numbers import NO_NUMBER
+from hdpkit.tables.settings import as_list
+from hdpkit.tables.table import ROW_NAMES, Table
+
+# The last word of a name that marks an identifier or a known class, where the values are text or whole numbers.
+MARKS = {
+    *(
+        "id",
+        "ids",
+        "identifier",
+        "index",
+        "row",
+        "rownames",
+        "name",
+        "sample",
+        "subject",
+        "patient",
+        "barcode",
+    ),
+    *("label", "labels", "class", "classes", "cluster", "target", "truth", "category", "type", "subtype"),
+    *("celltype", "species", "variety", "cultivar", "diagnosis", "batch", "group"),
+}
+SHORTEST_COUNTER = 10
+
+
+class Roles(NamedTuple):
+    variables: list[str]
+    carried: list[str]
+    group: str | None
+
+
+def _last_word(name: str) -> str:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)
+    return words[-1].lower() if words else ""
+
+
+def _is_identifier(table: Table, name: str, numeric: bool) -> bool:
+    if name == ROW_NAMES or re.fullmatch(r"Unnamed: \d+", name):
+        return True
+    if not numeric:
+        return _last_word(name) in MARKS or len(table.text(name).values) == len(table)
+    values = table.parse(table.column(name)).values
+    values = values[~np.isnan(values)]
+    counts_rows = len(values) >= SHORTEST_COUNTER and (np.diff(np.sort(values)) == 1).all()
+    return bool((values == values.round()).all() and (counts_rows or _last_word(name) in MARKS))
+
+
+def _is_empty(table: Table, name: str) -> bool:
+    return bool(table.text(name).among(NO_NUMBER).all())
+
+
+def assign_roles(table: Table, cleaning: Cleaning) -> Roles:
+    columns, problems = cleaning.columns, Problems()
+    named: dict[str, list[str]] = {"variables": [], "carry": [], "group": []}
+    for key, found in named.items():
+        if key in columns.model_fields_set and (
+            key != "group" or columns.group != "group" or table.find("group")
+        ):
+            for name in as_list(getattr(columns, key) or []):
+                with problems.gathering():
+                    found.append(table.require(name, f"columns.{key}"))
+    problems.raise_any()
+    taken = [name for found in named.values() for name in found]
+    if repeated := [name for name in dict.fromkeys(taken) if taken.count(name) > 1]:
+        problems.add(f"columns: {listing(repeated)} is listed twice. Give each column one role.")
+    if columns.group == "group" and (group := table.find("group")) and group not in taken:
+        named["group"] = [group]
+
+    variables, carried, texts, unused = named["variables"], named["carry"], [], []
+    settled = {*variables, *carried, *named["group"]}
+    for name in (name for name in table.names if name not in settled):
+        numeric = table.is_numeric(name) or _is_empty(table, name)
+        if _is_identifier(table, name, numeric) or (not numeric and cleaning.text_columns == "carry"):
+            carried.append(name)
+        elif columns.variables:
+            unused.append(name)
+        else:
+            (variables if numeric else texts).append(name)
+    if texts:
+        problems.add(
+            f"{table.where}: found text in {listing(texts)}, and only numbers can be clustered. "
+            "List such columns under columns.carry, name one as columns.group, or set text_columns to carry."
+        )
+    problems.raise_any()
+    if carried:
+        table.notes.append(
+            f"Carried along, and not clustered on: {listing(carried, 20)}. "
+            "To cluster on such a column, list it under columns.variables."
+        )
+    if unused:
+        table.notes.append(f"Left out, as not under columns.variables: {listing(unused, 20)}.")
+    if named["group"]:
+        table.notes.append(f"The groups are in column {quote(named['group'][0])}.")
+    return Roles(variables, carried, next(iter(named["group"]), None))

@@ -1,0 +1,156 @@
+"""One step of the chain, and the `Sampler` that repeats it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hdpkit.graphs.cliques import Cliques
+from hdpkit.graphs.conjugate import Moments, Samples
+from hdpkit.mcmc.posterior import Draws
+from hdpkit.mixture.franchise import MAX_CLUSTERS, NO_TABLE, Franchise, Urns
+from hdpkit.mixture.gaussians import Gaussians
+from hdpkit.mixture.graph_moves import EdgeScores, move_edges, propose_edges
+from hdpkit.mixture.hyperparameters import ComponentPrior, initial_urns, update_prior, update_urns
+from hdpkit.mixture.partition_moves import gibbs_sweep, split_or_merge
+from hdpkit.mixture.settings import Model
+
+EDGE_PROPOSALS_A_VARIABLE = 8
+# Chains must be indistinguishable by how well they predict test sets of this many rows.
+TEST_ROWS = 25
+
+
+class State(NamedTuple):
+    labels: np.ndarray
+    """Each of 0..k-1 is in use."""
+    tables: np.ndarray
+    edges: np.ndarray
+    prior: ComponentPrior
+    urns: Urns
+
+
+@dataclass(frozen=True)
+class Target:
+    """A posterior to sample: the standardised rows, their groups, and a graph that is given or learned."""
+
+    rows: np.ndarray
+    groups: np.ndarray
+    model: Model
+    edges: np.ndarray | None = None
+    """The graph, unless it is learned."""
+    partners: np.ndarray = field(default_factory=lambda: np.empty((0, 0), int))
+    """Where it is learned, each variable's likeliest neighbours."""
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        return np.ascontiguousarray(self.rows.T)
+
+    @cached_property
+    def _given_cliques(self) -> Cliques | None:
+        return None if self.edges is None else Cliques.of(self.rows.shape[1], self.edges)
+
+    def cliques(self, edges: np.ndarray) -> Cliques:
+        return self._given_cliques or Cliques.of(self.rows.shape[1], edges)
+
+    def edge_scores(self, samples: Samples, prior: ComponentPrior) -> EdgeScores:
+        scale = prior.strength * prior.scale
+        return EdgeScores.of(samples, prior.degrees, scale, prior.spread, self.model.max_clique)
+
+
+def compact(labels: np.ndarray) -> np.ndarray:
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels].astype(np.int8)
+
+
+def sweep(
+    target: Target, state: State, rng: np.random.Generator, splits: int = 1
+) -> tuple[State, np.ndarray]:
+    """Update everything once. Also returns each row's log density given the others."""
+    samples, edges = Samples.of(target.columns, state.labels), state.edges
+    if target.edges is None:
+        proposals = propose_edges(target.partners, EDGE_PROPOSALS_A_VARIABLE * len(target.partners), rng)
+        thresholds = -rng.standard_exponential(len(proposals))
+        edges = move_edges(edges, target.edge_scores(samples, state.prior), proposals, thresholds)
+    cliques = target.cliques(edges)
+    moments = Moments.of(cliques, samples)
+    prior = update_prior(state.prior, target.model.fixed, cliques, moments, rng)
+
+    family = Gaussians.of(
+        target.rows, prior.posteriors(cliques, moments), moments, prior.spread, MAX_CLUSTERS + 1
+    )
+    franchise = Franchise.of(state.urns, target.groups, state.labels, state.tables)
+    log_densities = np.empty(len(target.rows))
+    gibbs_sweep(family, franchise, rng, np.empty(MAX_CLUSTERS + 1), log_densities)
+    for _ in range(splits):
+        split_or_merge(family, franchise, rng)
+    urns = update_urns(franchise, target.model.hierarchy, rng)
+    return State(compact(franchise.labels), franchise.tables, edges, prior, urns), log_densities
+
+
+@dataclass
+class MixtureSampler:
+    target: Target
+    starts: list[State]
+    """The chains take them in turn."""
+    block_draws: int = 5
+    warmup_blocks: int = 8
+
+    def start(self, rng: np.random.Generator) -> State:
+        (chain,) = rng.bit_generator.seed_seq.spawn_key  # type: ignore[attr-defined]
+        return self.starts[chain % len(self.starts)]
+
+    def advance(self, state: State, rng: np.random.Generator, block: int) -> tuple[State, Draws]:
+        records = []
+        for _ in range(self.block_draws):
+            state, log_densities = sweep(self.target, state, rng)
+            scores = {
+                "log_density": log_densities.mean(),
+                "test_log_density": rng.choice(log_densities, TEST_ROWS).mean(),
+            }
+            records.append(scores | record(self.target, state))
+        return state, {name: np.array([draw[name] for draw in records]) for name in records[0]}
+
+    def watch(self, draws: Draws) -> Draws:
+        return {"test_log_density": draws["test_log_density"]}
+
+
+def record(target: Target, state: State) -> dict[str, Any]:
+    """A state as one draw, in arrays whose shapes do not change."""
+    prior, size = state.prior, target.rows.shape[1]
+    draw = {
+        "clusters": int(state.labels.max()) + 1,
+        "root_concentration": state.urns.root_concentration,
+        "degrees_of_freedom": prior.degrees,
+        "mean_spread": prior.spread,
+        "labels": state.labels,
+    }
+    if prior.scale.ndim == 1:
+        draw["scale"] = prior.scale
+    else:
+        draw["scale_triangle"] = prior.scale[np.tri(size, dtype=bool)]
+    if target.groups.any():
+        draw |= {"concentration": state.urns.concentration, "tables": state.tables.astype(np.int32)}
+    if target.edges is None:
+        # No chordal graph with cliques of this size has more edges.
+        padded = np.full(((min(target.model.max_clique, size) - 1) * size, 2), -1, np.int16)
+        padded[: len(state.edges)] = state.edges
+        draw |= {"edge_count": len(state.edges), "edges": padded}
+    return draw
+
+
+def restore(target: Target, draw: dict[str, Any]) -> State:
+    """The inverse of `record`."""
+    count, size = target.rows.shape
+    if (scale := draw.get("scale")) is None:
+        scale, lower = np.empty((size, size)), np.tri(size, dtype=bool)
+        scale[lower] = scale.T[lower] = draw["scale_triangle"]
+    urns = initial_urns(target.model.hierarchy)._replace(
+        **{name: float(draw[name]) for name in ("root_concentration", "concentration") if name in draw}
+    )
+    return State(
+        draw["labels"],
+        draw.get("tables", np.full(count, NO_TABLE)),
+        draw["edges"][: draw["edge_count"]] if target.edges is None else target.edges,
+        ComponentPrior(float(draw["degrees_of_freedom"]), scale, float(draw["mean_spread"])),
+        urns,
+    )

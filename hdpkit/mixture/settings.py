@@ -1,0 +1,146 @@
+"""The keys of a mixture study."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+
+from hdpkit.settings import Questions, Sampling, Settings
+from hdpkit.tables.settings import Label, Labels, TableSource
+
+
+class Columns(Settings):
+    """The role of each column."""
+
+    variables: Labels | None = Field(
+        None, description="Columns to cluster on. By default, every numeric column without another role."
+    )
+    carry: Labels = Field(
+        [],
+        description="Columns that are copied to the results and never clustered on, such as a known class. "
+        "Row counters, text that differs in every row, and names such as `id`, `sample`, `label` or `class` "
+        "are carried without being listed.",
+    )
+    group: Label | None = Field(
+        "group",
+        description="Column of groups that share the clusters, each with its own weights. "
+        "The default applies if there is such a column; `null` means no groups.",
+    )
+
+
+class Cleaning(Settings):
+    """Keys that say which cells are clustered on."""
+
+    columns: Columns = Field(default_factory=Columns, description="The role of each column.")
+    missing_cells: Literal["refuse", "drop_rows", "drop_columns"] = Field(
+        "refuse", description="What to do where a variable has no value."
+    )
+    constant_columns: Literal["refuse", "drop"] = Field(
+        "refuse", description="What to do with a variable that has one value only."
+    )
+    text_columns: Literal["refuse", "carry"] = Field(
+        "refuse", description="What to do with a column of text that has no role."
+    )
+
+
+class Input(Cleaning, TableSource):
+    data: Path = Field(description="Table with a row for each item and a column for each variable.")
+    new_rows: Path | None = Field(
+        None, description="Table of further rows, which are not fitted but given a density and a cluster."
+    )
+
+    def files(self) -> list[Path]:
+        return [self.data, self.new_rows] if self.new_rows else [self.data]
+
+
+class Level(Settings):
+    """The Pitman-Yor process at one level. With discount 0 it is the Dirichlet process."""
+
+    discount: float = Field(0.0, ge=0, lt=1, description="Discount. A larger one gives more small clusters.")
+    concentration: float | None = Field(None, le=1e9, description="Concentration. By default it is learned.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_law(cls, law: Any) -> Any:
+        if not hasattr(law, "tie_probability"):
+            return law
+        if not hasattr(law, "concentration"):
+            raise ValueError("a mixture takes Dirichlet, PitmanYor and Stable laws.")
+        return {"discount": law.discount, "concentration": law.concentration}
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.concentration is not None and self.concentration <= -self.discount:
+            raise ValueError("concentration must be above minus the discount.")
+        return self
+
+
+class Weights(Settings):
+    """The prior on the clusters' weights."""
+
+    root: Level = Field(default_factory=Level, description="Law of the common weights.")
+    group: Level = Field(default_factory=Level, description="Law of each group's weights around them.")
+
+
+class Fixed(Settings):
+    """Parameters of the components' prior, in units of the standardised variables."""
+
+    degrees_of_freedom: float | None = Field(
+        None, ge=0.1, le=1e6, description="d. The larger, the more alike the clusters' covariances."
+    )
+    scale: float | None = Field(
+        None, ge=1e-8, le=1e8, description="A cluster's typical variance s: the scale matrix is d s I."
+    )
+    mean_spread: float | None = Field(
+        None, ge=1e-4, le=1e6, description="τ, the variance of a cluster's mean over that of its rows."
+    )
+
+
+Graph = Annotated[
+    Annotated[Literal["learn", "complete"], Tag("name")] | Annotated[list[tuple[Label, Label]], Tag("edges")],
+    Discriminator(lambda graph: "name" if isinstance(graph, str) else "edges"),
+]
+
+
+class Model(Sampling):
+    graph: Graph = Field(
+        "learn",
+        description="Dependence graph within clusters: `learn`, `complete`, or a list of edges such as "
+        "`[[a, b], [b, c]]`.",
+    )
+    triangulate: bool = Field(
+        False, description="Add edges to a given graph that is not decomposable, rather than refuse it."
+    )
+    max_clique: int = Field(
+        10, ge=2, le=30, description="Most variables in a clique of a learned graph, unless it is complete."
+    )
+    hierarchy: Weights = Field(default_factory=Weights, description="The prior on the clusters' weights.")
+    fixed: Fixed = Field(
+        default_factory=Fixed, description="Parameters of the components' prior that are not to be learned."
+    )
+    standardize: bool = Field(
+        True,
+        description="Centre and scale each variable, and spread tied values over their rounding interval. "
+        "If false, the values are fitted as they stand, under a prior centred on 0.",
+    )
+
+    @field_validator("graph", mode="before")
+    @classmethod
+    def _edges_of_graph(cls, graph: Any) -> Any:
+        return list(graph.edges) if hasattr(graph, "edges") else graph
+
+    @field_validator("hierarchy", mode="before")
+    @classmethod
+    def _levels_of_prior(cls, prior: Any) -> Any:
+        if hasattr(prior, "tie_probability"):
+            return {"root": prior}
+        return {"root": prior.root, "group": prior.group} if hasattr(prior, "log_peppf") else prior
+
+
+class Outputs(Questions):
+    plot_variables: Labels | None = Field(
+        None,
+        max_length=36,
+        description="Variables whose densities are tabulated and drawn. By default, the six that best tell "
+        "the clusters apart.",
+    )
