@@ -95,6 +95,6 @@ def bare_kernel(function: Function) -> Function:
     return _compiled(function, cached=True, _nrt=False)
 
 
-def step(function: Function) -> Function:
+def subroutine(function: Function) -> Function:
     """A bare kernel that only other kernels may call. It lacks the wrapper for Python, slow to compile."""
     return _compiled(function, cached=False, _nrt=False, no_cpython_wrapper=True)

@@ -117,7 +117,7 @@ def citrus(data_folder):
 
 
 def cold_and_warm(data_folder):
-    """Each kind's first example, with nothing compiled and then again. Stages' times include their imports."""
+    """Each kind's first example, with nothing compiled and then again. A stage's time includes imports."""
     rows = []
     for kind in KINDS:
         with tempfile.TemporaryDirectory() as folder:
