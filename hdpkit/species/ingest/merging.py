@@ -1,0 +1,170 @@
+"""Putting the files of a study together, and saying what they hold."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hdpkit.errors import InputError
+from hdpkit.kind import Ingested
+from hdpkit.species.ingest import names
+from hdpkit.species.ingest.part import Part, matches
+from hdpkit.species.ingest.settings import Input
+from hdpkit.species.ingest.tally import MAX_LIBRARIES, Tally, as_frame, consolidate, join, without_unused
+from hdpkit.tables.labels import Coded, matching, natural_order
+from hdpkit.tables.limits import refuse_above
+from hdpkit.tables.messages import Problems, counted, listing, quote, suggest
+
+MOST_DESCRIBED = 30
+
+
+def merge(parts: list[Part], source: Input) -> Ingested:
+    where = listing(source.tables(), 3, str)
+    notes = _file_notes(parts)
+    labelled = all(part.labelled for part in parts) and source.shared_labels is not False
+    if len(parts) > 1:
+        _check_files_agree(parts, source, labelled, where)
+    tally = parts[0].tally if len(parts) == 1 else join([part.tally for part in parts])
+    refuse_above(MAX_LIBRARIES, len(tally.library.values), "libraries", where)
+    unassigned = Counter[str]()
+    for part in parts:
+        unassigned.update(part.unassigned)
+    assigned = dict(zip(tally.library.values.to_pylist(), tally.reads(), strict=True))
+
+    tally, order = _select(tally, source, notes, where)
+    if not labelled:
+        if len(parts) > 1 and all(part.labelled for part in parts):
+            tally = consolidate(tally, order)
+        tally = consolidate(_number_species(tally, order), order)
+    elif len(parts) > 1 or order != tally.library.values.to_pylist():
+        tally = consolidate(tally, order)
+
+    reads = dict(zip(order, tally.reads(), strict=True))
+    usable = {
+        name: float(reads[name] / (assigned[name] + unassigned[name])) for name in order if name in unassigned
+    }
+    notes += _describe(tally, usable, labelled)
+    return Ingested(as_frame(tally), notes, {"labelled": labelled, "usable_fraction": usable})
+
+
+def _file_notes(parts: list[Part]) -> list[str]:
+    """Each file's notes, without the sentences that an earlier file has said."""
+    return list(dict.fromkeys(note for part in parts for note in part.notes))
+
+
+def _check_files_agree(parts: list[Part], source: Input, labelled: bool, where: str) -> None:
+    problems = Problems()
+    files = Counter(library for part in parts for library in part.tally.library.values.to_pylist())
+    repeated = [library for library, times in files.items() if times > 1]
+    if repeated and (source.duplicates != "sum" or not all(part.labelled for part in parts)):
+        problems.add(
+            f"{where}: more than one file has the library {listing(repeated)}. Give data as a mapping of library "
+            "name to file, or, if labelled counts add up, set duplicates: sum."
+        )
+    numbered = [part.tally.species.values for part in parts if _is_numbered(part.tally.species.values)]
+    if labelled and source.shared_labels is None and len(numbered) > 1:
+        problems.add(
+            f"{where}: the species are numbered, as in {quote(numbered[0][0])}. Files that were clustered apart "
+            "use the same numbers for different species. If a label means the same in every file, set "
+            "shared_labels: true. If not, cluster all reads together, or set shared_labels: false."
+        )
+    problems.raise_any()
+
+
+def _is_numbered(labels: pa.Array) -> bool:
+    # Singlets keep their reads' names, so an assembly's contigs may be few among them.
+    if matches(labels, names.SERIAL_LABEL).mean() > 0.5 or matches(labels, r"^Contig1$").any():
+        return True
+    numbers = labels.filter(matches(labels, r"^\d{1,15}$")).cast(pa.int64()).to_numpy()
+    # A database's numbers, such as Entrez's, are scattered far more thinly.
+    return 2 * len(numbers) > len(labels) and numbers.max() <= 3 * len(numbers)
+
+
+def _select(tally: Tally, source: Input, notes: list[str], where: str) -> tuple[Tally, list[str]]:
+    """The positive counts of the libraries and species that the config keeps, and the libraries' order."""
+    problems, present = Problems(), tally.library.values.to_pylist()
+    order = (
+        list(source.data)
+        if isinstance(source.data, dict) and set(source.data) == set(present)
+        else natural_order(present)
+    )
+    if source.libraries:
+        found = {name: matching(name, present) for name in source.libraries}
+        for name in (name for name, match in found.items() if not match):
+            problems.add(f"{where}: no library {quote(name)} for libraries. {suggest(name, order)}")
+        order = list(dict.fromkeys(label for match in found.values() for label in match))
+    ignored = {label for name in source.ignore for label in matching(name, present)}
+    order = [library for library in order if library not in ignored]
+    wanted = np.asarray(tally.counts) > 0
+    if left_out := sorted(set(present) - set(order)):
+        notes.append(f"Left out the libraries {listing(left_out)}, as the config says.")
+        wanted &= ~tally.library.among(left_out)
+    if source.ignore and (unwanted := tally.species.among(source.ignore)).any():
+        notes.append(
+            f"Left out {counted(len(np.unique(tally.species.codes[unwanted])), 'species', 'species')} under ignore."
+        )
+        wanted &= ~unwanted
+    tally = tally.keep(wanted)
+    tally = Tally(without_unused(tally.library), without_unused(tally.species), tally.counts)
+    if empty := sorted(set(order) - set(tally.library.values.to_pylist())):
+        problems.add(f"{where}: no reads in the library {listing(empty)}. Leave it out with ignore: [NAME].")
+    if not order and not problems.found:
+        problems.add(f"{where}: no library is left.")
+    problems.raise_any()
+    return tally, order
+
+
+def _number_species(tally: Tally, order: list[str]) -> Tally:
+    """Give every row a species of its own, numbered by library and falling count."""
+    place = {library: index for index, library in enumerate(order)}
+    ranks = np.array([place[library] for library in tally.library.values.to_pylist()])[tally.library.codes]
+    rows = np.lexsort((-np.asarray(tally.counts), ranks))
+    numbers = pa.array(np.arange(1, len(rows) + 1)).cast(pa.string())
+    species = Coded(np.arange(len(rows)), pc.utf8_lpad(numbers, len(str(len(rows))), "0"))
+    return Tally(
+        Coded(tally.library.codes[rows], tally.library.values), species, np.asarray(tally.counts)[rows]
+    )
+
+
+def _describe(tally: Tally, usable: dict[str, float], labelled: bool) -> list[str]:
+    libraries, reads = tally.library.values.to_pylist(), tally.reads().astype(np.int64)
+    bounds = np.searchsorted(tally.library.codes, np.arange(len(libraries) + 1, dtype=np.int32))
+    lines = [
+        f"{counted(len(libraries), 'library', 'libraries')} with {counted(int(reads.sum()), 'read')} "
+        f"of {len(tally.species.values):,} species."
+    ]
+    for index, library in enumerate(libraries[:MOST_DESCRIBED]):
+        counts = np.asarray(tally.counts)[bounds[index] : bounds[index + 1]]
+        share = f", {usable[library]:.1%} of its reads assigned" if library in usable else ""
+        lines.append(
+            f"Library {quote(library)}: {counted(int(reads[index]), 'read')}, {len(counts):,} species, "
+            f"{np.count_nonzero(counts == 1):,} seen once{share}."
+        )
+    if len(rest := reads[MOST_DESCRIBED:]):
+        lines.append(
+            f"{counted(len(rest), 'more library', 'more libraries')} of {rest.min():,} to {rest.max():,} reads."
+        )
+    if len(libraries) > 1:
+        lines.append(_describe_sharing(tally, labelled))
+    dates = tally.species.values.filter(matches(tally.species.values, names.DATE_LABEL)).to_pylist()
+    if dates:
+        lines.append(
+            f"The labels {listing(dates, 3)} look like gene names that a spreadsheet turned into dates."
+        )
+    return lines
+
+
+def _describe_sharing(tally: Tally, labelled: bool) -> str:
+    if not labelled:
+        return "Species cannot be matched between libraries, so each library is fitted alone."
+    presence = np.bincount(tally.species.codes)
+    if presence.max() == 1:
+        return (
+            "The libraries share no species. Are their labels comparable? If each library was clustered or named "
+            "on its own, set shared_labels: false."
+        )
+    everywhere = np.count_nonzero(presence == len(tally.library.values))
+    return (
+        f"Shared species: {np.count_nonzero(presence > 1):,} in more than one library, {everywhere:,} in all."
+    )

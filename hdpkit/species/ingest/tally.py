@@ -1,0 +1,132 @@
+"""Counts by library and species, and their one canonical order."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hdpkit.tables.labels import Coded, natural_order
+
+MAX_COUNT = 10**12
+MAX_LIBRARIES = 10_000
+
+
+class Tally(NamedTuple):
+    library: Coded
+    species: Coded
+    counts: np.ndarray | None
+    """None where each row is one read."""
+
+    def keep(self, wanted: np.ndarray) -> "Tally":
+        """The rows where `wanted` is true. Labels stay, even those that no row has now."""
+        if wanted.all():
+            return self
+        library, species = (
+            Coded(coded.codes[wanted], coded.values) for coded in (self.library, self.species)
+        )
+        return Tally(library, species, None if self.counts is None else self.counts[wanted])
+
+    def reads(self) -> np.ndarray:
+        """Total of each library."""
+        return np.bincount(self.library.codes, self.counts, len(self.library.values))
+
+
+def constant(label: str, rows: int) -> Coded:
+    return Coded(np.zeros(rows, np.int32), pa.array([label], pa.string()))
+
+
+def faulty_counts(counts: np.ndarray) -> list[tuple[np.ndarray, str]]:
+    """For each way in which numbers fail to be counts, the cells that do and a remedy. NaN passes."""
+    checks = (
+        (counts < 0, "A count cannot be negative."),
+        (counts > MAX_COUNT, f"A count can be at most {MAX_COUNT:,}."),
+        (
+            (np.floor(counts) < counts) & (counts > 0),
+            "Counts must be whole. Normalised or estimated values (TPM, FPKM, proportions) no longer say "
+            "which species were seen once or twice, and the forecast rests on that. Give the raw counts.",
+        ),
+    )
+    return [(cells, remedy) for cells, remedy in checks if cells.any()]
+
+
+def join(tallies: Sequence[Tally]) -> Tally:
+    """The rows of all `tallies`, which have counts, where equal labels mean the same."""
+
+    def joined(columns: list[Coded]) -> Coded:
+        labels = pa.concat_arrays([column.values for column in columns]).dictionary_encode()
+        ends = np.cumsum([len(column.values) for column in columns])
+        recodings = np.split(labels.indices.to_numpy(), ends[:-1])
+        codes = [recoding[column.codes] for recoding, column in zip(recodings, columns, strict=True)]
+        return Coded(np.concatenate(codes), labels.dictionary)
+
+    libraries, species, counts = zip(*tallies, strict=True)
+    return Tally(joined(list(libraries)), joined(list(species)), np.concatenate(counts))
+
+
+def consolidate(tally: Tally, libraries: Sequence[str] | None = None) -> Tally:
+    """One row for each pair: libraries in the order given or else the natural one, species by their text."""
+    labels = tally.library.values.to_pylist()
+    order = natural_order(labels) if libraries is None else list(libraries)
+    by_text = pc.sort_indices(tally.species.values).to_numpy()
+    species_rank = np.empty(len(by_text), np.int32)
+    species_rank[by_text] = np.arange(len(by_text), dtype=np.int32)
+    species_bits = len(by_text).bit_length()
+    keys = (pd.Index(order).get_indexer(labels) << species_bits)[tally.library.codes]
+    keys |= species_rank[tally.species.codes]
+
+    counts = tally.counts
+    if counts is None:
+        keys.sort()
+    else:
+        keys, counts = _sort_together(keys, counts.astype(np.int64))
+    first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=first[1:])
+    if counts is None or not first.all():
+        starts = np.flatnonzero(first)
+        counts = np.diff(starts, append=len(keys)) if counts is None else np.add.reduceat(counts, starts)
+        keys = keys[starts]
+    return Tally(
+        Coded((keys >> species_bits).astype(np.int32), pa.array(order, pa.string())),
+        Coded((keys & ((1 << species_bits) - 1)).astype(np.int32), tally.species.values.take(by_text)),
+        counts,
+    )
+
+
+def _sort_together(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count_bits = int(counts.max(initial=0)).bit_length()
+    if int(keys.max(initial=0)).bit_length() + count_bits > 63:
+        order = np.argsort(keys)
+        return keys[order], counts[order]
+    # Sorting values is several times quicker than sorting positions.
+    keys <<= count_bits
+    keys |= counts
+    keys.sort()
+    return keys >> count_bits, keys & ((1 << count_bits) - 1)
+
+
+def repeated_rows(tally: Tally) -> np.ndarray:
+    """Which rows share their library and species with another."""
+    pairs = tally.library.codes.astype(np.int64) * len(tally.species.values) + tally.species.codes
+    return pd.Series(pairs).duplicated(keep=False).to_numpy()
+
+
+def without_unused(coded: Coded) -> Coded:
+    used = np.zeros(len(coded.values), bool)
+    used[coded.codes] = True
+    if used.all():
+        return coded
+    return Coded((np.cumsum(used, dtype=np.int32) - 1)[coded.codes], coded.values.filter(used))
+
+
+def as_frame(tally: Tally, libraries: Any = None, species: Any = None) -> pd.DataFrame:
+    """The tidy table of a consolidated tally. `libraries` and `species` stand in for the labels' text."""
+
+    def column(coded: Coded, labels: Any) -> pd.Categorical:
+        categories = pd.Index(coded.values.to_pandas(), dtype="str") if labels is None else labels
+        return pd.Categorical.from_codes(coded.codes, categories, validate=False)
+
+    columns = {"library": column(tally.library, libraries), "species": column(tally.species, species)}
+    return pd.DataFrame(columns | {"count": tally.counts}, copy=False)
