@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from hdpkit.settings import Source
+from hdpkit.settings import Settings, Source
 
 
 def _as_text(value: Any) -> Any:
@@ -20,6 +20,13 @@ def as_list(value: Any) -> Any:
 
 Label = Annotated[str, BeforeValidator(_as_text)]
 Labels = Annotated[list[Label], BeforeValidator(as_list)]
+
+
+class ColumnRoles(Settings):
+    """Names of columns. One that is left out is looked for under its usual names; null says there is none."""
+
+    def declined(self, role: str) -> bool:
+        return role in self.model_fields_set and not getattr(self, role)
 
 
 class TableSource(Source):

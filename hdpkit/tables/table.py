@@ -129,13 +129,13 @@ class Table:
         codes = self.source.missing_values
         return self.spellings(name).categorical(missing if codes is None else ["", *codes])
 
-    def parse(self, column: pa.ChunkedArray, whole: bool = False) -> Parsed:
-        source = self.source
-        return parse_numbers(column, source.decimal, self.delimiter, whole, source.missing_values or [])
+    def parse(self, column: pa.ChunkedArray, whole: bool = False, also_missing: Sequence[str] = ()) -> Parsed:
+        missing = [*(self.source.missing_values or []), *also_missing]
+        return parse_numbers(column, self.source.decimal, self.delimiter, whole, missing)
 
-    def numbers(self, name: str, whole: bool = False) -> np.ndarray:
+    def numbers(self, name: str, whole: bool = False, also_missing: Sequence[str] = ()) -> np.ndarray:
         """A column as finite floats, with NaN where a value is missing. `whole` says that it holds counts."""
-        values, unreadable, ambiguous = self.parse(self.column(name), whole)
+        values, unreadable, ambiguous = self.parse(self.column(name), whole, also_missing)
         if unreadable is not None and unreadable.any():
             raise InputError(self.problem(name, unreadable, "Each cell must be a plain, finite number."))
         if ambiguous is not None and ambiguous.any():

@@ -6,15 +6,12 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from hdpkit.settings import Settings
-from hdpkit.tables.settings import Label, Labels, TableSource
+from hdpkit.tables.settings import ColumnRoles, Label, Labels, TableSource
 
 FASTA_SUFFIXES = (".fa", ".fas", ".fasta", ".fna", ".ffn", ".fsa", ".seq")
 
 
-class Columns(Settings):
-    """Names of the columns. One that is left out is looked for under its usual names; null says there is none."""
-
+class Columns(ColumnRoles):
     library: Label | None = Field(None, description="Library or sample; null if a file is one library.")
     species: Labels | None = Field(
         None,
@@ -26,15 +23,14 @@ class Columns(Settings):
         None, description="In a histogram, the number of species with that count."
     )
 
-    def declined(self, role: str) -> bool:
-        return role in self.model_fields_set and not getattr(self, role)
-
 
 class Input(TableSource):
     data: Path | list[Path] | dict[Label, Path] = Field(
         description="A file, a list of files, or a mapping of library name to file."
     )
-    columns: Columns = Field(Columns.model_construct(), description="Which column plays which role.")
+    columns: Columns = Field(
+        default_factory=lambda: Columns.parse({}), description="Which column plays which role."
+    )
     layout: Literal["long", "species_in_rows", "species_in_columns", "histogram"] | None = Field(
         None, description="Shape of the table, where it cannot be told."
     )

@@ -1,0 +1,104 @@
+"""Groups, treatments and covariates."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hdpkit.errors import InputError
+from hdpkit.survival.ingest.settings import Input
+from hdpkit.tables.header import is_number
+from hdpkit.tables.labels import header_key, matching
+from hdpkit.tables.messages import Problems, listing, quote, suggest
+from hdpkit.tables.numbers import NO_VALUE
+from hdpkit.tables.table import Table
+
+# With so many whole values, a column may as well be a stage or a centre's code as a quantity.
+UNDECIDED_LEVELS = range(3, 9)
+MOST_LEVELS = 1000
+CONTROL = re.compile(
+    r"placebo|control|ctrl|standard( of care)?|untreated|vehicle|sham|obs(ervation)?|none", re.I
+)
+
+
+def read_groups(table: Table, name: str, source: Input) -> pd.Categorical:
+    groups = _levels(table, name, table.labels(name))
+    others = groups.categories.drop("NA", errors="ignore")
+    if len(others) < len(groups.categories) and source.missing_values is None:
+        # NA may be North America, but hardly among the numbers of centres.
+        if source.missing == "drop" and len(others) and all(map(is_number, others)):
+            groups = groups.remove_categories("NA")
+        else:
+            table.notes.append(
+                '"NA" is read as the name of a group. If it marks a gap, set missing_values: [NA].'
+            )
+    return _put_first(groups, source.group_order, f"{table.where}, column {quote(name)}", "group_order")
+
+
+def read_treatment(table: Table, name: str, source: Input) -> pd.Categorical:
+    arms = _levels(table, name, table.labels(name, NO_VALUE))
+    controls = [arm for arm in arms.categories if CONTROL.fullmatch(arm)]
+    reference = _reference(source, name) or _reference(source, "treatment") or controls[:1]
+    return _put_first(arms, reference, f"{table.where}, column {quote(name)}", "reference")
+
+
+def read_covariate(table: Table, name: str, source: Input) -> np.ndarray | pd.Categorical:
+    key, reference = header_key(name), _reference(source, name)
+    numeric = key in map(header_key, source.numeric)
+    if not numeric and (
+        reference or key in map(header_key, source.categorical) or not table.is_numeric(name)
+    ):
+        levels = _levels(table, name, table.labels(name, NO_VALUE))
+        return _put_first(levels, reference, f"{table.where}, column {quote(name)}", "reference")
+    values = table.numbers(name)
+    distinct = np.unique(values[~np.isnan(values)])
+    if not numeric and len(distinct) in UNDECIDED_LEVELS and (distinct % 1 == 0).all():
+        raise InputError(
+            f"{table.where}, column {quote(name)}: found {listing(distinct, 8, lambda value: f'{value:g}')}. "
+            "List it under numeric if these are quantities, or under categorical if they are levels."
+        )
+    return values
+
+
+def check_declarations(source: Input, treatment: str | None) -> None:
+    problems, covariates = Problems(), [header_key(name) for name in source.covariates]
+    arms = ["treatment", header_key(treatment)] if treatment else []
+    for key, allowed in (
+        ("categorical", covariates),
+        ("numeric", covariates),
+        ("reference", covariates + arms),
+    ):
+        if strays := [name for name in getattr(source, key) if header_key(name) not in allowed]:
+            problems.add(f"{key}: {listing(strays)} must also be listed under covariates.")
+    levelled = {header_key(name) for name in (*source.categorical, *source.reference)}
+    if torn := [name for name in source.numeric if header_key(name) in levelled]:
+        problems.add(f"numeric: {listing(torn)} cannot also be categorical or have a reference.")
+    if len(set(covariates)) < len(covariates):
+        problems.add("covariates: a column is listed twice.")
+    problems.raise_any()
+
+
+def _reference(source: Input, name: str) -> list[str]:
+    return [level for column, level in source.reference.items() if header_key(column) == header_key(name)]
+
+
+def _levels(table: Table, name: str, labels: pd.Categorical) -> pd.Categorical:
+    if len(labels.categories) > MOST_LEVELS:
+        raise InputError(
+            f"{table.where}, column {quote(name)}: {len(labels.categories):,} different labels, where hdpkit takes "
+            f"at most {MOST_LEVELS:,}. Is it an identifier or a measurement?"
+        )
+    return labels
+
+
+def _put_first(labels: pd.Categorical, wanted: Sequence[str], place: str, key: str) -> pd.Categorical:
+    levels = list(labels.categories)
+    found = [matching(level, levels) for level in wanted]
+    Problems(
+        f"{place}: no row has {quote(level)} for {key}. {suggest(level, levels)}"
+        for level, match in zip(wanted, found, strict=True)
+        if not match
+    ).raise_any()
+    order = dict.fromkeys([*(level for match in found for level in match), *levels])
+    return labels.reorder_categories(pd.Index(list(order), dtype="str"))

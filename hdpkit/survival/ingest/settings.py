@@ -1,0 +1,78 @@
+"""Keys that say where a survival study's table is and how to read it."""
+
+import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from hdpkit.settings import Settings
+from hdpkit.tables.settings import ColumnRoles, Label, Labels, TableSource
+
+
+class Columns(ColumnRoles):
+    time: Label | None = Field(None, description="Time to the event or to censoring.")
+    event: Label | None = Field(
+        None, description="What ended the follow-up: 1, true or a word such as dead for the event."
+    )
+    censored: Label | None = Field(None, description="In place of `event`: 1 or true for a censored subject.")
+    group: Label | None = Field(None, description="The groups to compare; null for one group.")
+    treatment: Label | None = Field(None, description="Arm of a trial whose groups are its centres.")
+    entry: Label | None = Field(None, description="Time, or date, of a delayed entry.")
+    time_lower: Label | None = Field(
+        None, description="In place of `time`: the last time known free of the event."
+    )
+    time_upper: Label | None = Field(
+        None, description="First time after the event; empty if it was not seen."
+    )
+    start: Label | None = Field(None, description="In place of `time`: the date on which follow-up began.")
+    end: Label | None = Field(None, description="Date of the event or of censoring.")
+    last_seen: Label | None = Field(None, description="Date of the last contact, used where `end` is empty.")
+    subject: Label | None = Field(None, description="Identifier, by which repeated subjects are found.")
+
+
+class Status(Settings):
+    event: Labels = Field(description="Codes for the event of interest.")
+    censored: Labels = Field([], description="Codes for a censored subject.")
+    competing: Labels = Field([], description="Codes for competing events, each a cause of its own.")
+
+
+class Input(TableSource):
+    data: Path = Field(description="The table, with a row for each subject.")
+    columns: Columns = Field(
+        default_factory=lambda: Columns.parse({}), description="Which column plays which role."
+    )
+    status: Status | None = Field(
+        None,
+        description="The role of every code, unless they are 0/1, true/false or words such as dead/alive.",
+    )
+    endpoint: Label | None = Field(
+        None, description="Endpoint to study, such as OS, where the file has several."
+    )
+    covariates: Labels = Field([], description="Columns that enter the Cox term.")
+    categorical: Labels = Field([], description="Covariates whose numbers are codes for levels.")
+    numeric: Labels = Field([], description="Covariates whose few whole values are quantities.")
+    reference: dict[Label, Label] = Field(
+        default_factory=dict, description="Reference level of a categorical covariate or of the treatment."
+    )
+    group_order: Labels = Field([], description="Groups to show first; the others follow in natural order.")
+    time_unit: str | None = Field(
+        None,
+        description="Unit that labels the outputs. Dates are converted to it: hours, days, weeks, months or years.",
+    )
+    missing: Literal["refuse", "drop"] = Field(
+        "refuse", description="What to do with a row that lacks a value."
+    )
+    invalid: Literal["refuse", "drop"] = Field(
+        "refuse", description="What to do with a row that has a negative time, or ends before it begins."
+    )
+    repeated: Literal["refuse", "first", "last", "shortest", "longest"] = Field(
+        "refuse",
+        description="Which row to keep of a subject that has several: by place in the file, or by time.",
+    )
+    cutoff: datetime.date | None = Field(
+        None, description="Date at which all follow-up is censored, as 2024-01-31."
+    )
+    date_order: Literal["day_first", "month_first"] | None = Field(
+        None, description="How to read 01/02/2024, where no date in the file tells."
+    )
