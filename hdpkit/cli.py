@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from hdpkit import __version__
@@ -47,10 +48,10 @@ def _parser() -> argparse.ArgumentParser:
 
 def _move_caches_off_read_only_home() -> None:
     """Snakemake stops without a cache folder. The working folder is writable, and cluster nodes share it."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute()
-    if not os.access(
-        next(path for path in (cache, *cache.parents) if os.path.exists(path)), os.W_OK | os.X_OK
-    ):
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    with suppress(OSError):
+        (cache / "snakemake").mkdir(parents=True, exist_ok=True)
+    if not os.access(cache / "snakemake", os.W_OK):
         cache = Path(".snakemake", "cache").absolute()
         os.environ["XDG_CACHE_HOME"] = str(cache)
         os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
@@ -81,7 +82,8 @@ def main() -> None:
         arguments.config = Path(options.pop(options.index(configs[0])))
     elif options:
         parser.error(f"unrecognized arguments: {' '.join(options)}")
-    _move_caches_off_read_only_home()
+    if arguments.verb in ("check", "run"):
+        _move_caches_off_read_only_home()
     try:
         if arguments.verb == "init":
             from hdpkit.study.starter import write_starter

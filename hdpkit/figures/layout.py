@@ -51,7 +51,7 @@ def panels(
     aspect = rows * min(0.5, 0.78 / columns) + 0.08
     figure, cells = new_figure(look, rows, columns, aspect, sharex=sharex, sharey=sharey)
     for title, axes in zip(titles, cells, strict=False):
-        axes.set_title(wrapped(look, title, 0.85 * look.width / columns))
+        axes.set_title(wrapped(look, title, 0.85 * look.width / columns), loc="left")
         axes.xaxis.set_major_locator(
             MaxNLocator(6 if columns == 1 else 4 if columns == 2 else 3, steps=[1, 2, 5])
         )

@@ -31,7 +31,7 @@ def package(kind: str) -> Any:
 def groups(kind: str) -> dict[str, type[Settings]]:
     """The settings of each stage that this kind has."""
     exports = package(kind)
-    return {stage: getattr(exports, name) for stage, name in GROUPS.items() if hasattr(exports, name)}
+    return {stage: getattr(exports, name) for stage, name in GROUPS.items() if name in dir(exports)}
 
 
 @cache

@@ -16,7 +16,7 @@ from hdpkit.tables.settings import TableSource
 PREFACE = """\
 # Configuration
 
-A config is a YAML file of named studies. `kind` and `data` are enough for an ordinary file, and an unknown key
+A config is a YAML file of named studies. `kind` and `data` are enough for an ordinary file. An unknown key
 is an error that suggests the nearest one. Paths are relative to the working folder.
 
 ```yaml
@@ -29,7 +29,7 @@ studies:
     additional: [200, 600, 2000]
 ```
 
-A dotted key below is nested: `fixed.discount` is written `fixed: {discount: 0.5}`.
+A dotted key below is nested: `fixed.discount` is written `fixed: {discount: 0.5}`. `[]` marks a list.
 This page is written by `python -m hdpkit.study.reference > docs/configuration.md`."""
 HEADINGS = {
     "ingest": "Input. A change reruns the whole study.",

@@ -1,0 +1,59 @@
+"""The cache of compiled code, in a copy of the package that has kernels of the test's own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hdpkit
+
+CALLEE = "from hdpkit.jit import subroutine\n@subroutine\ndef factor():\n    return {}\n"
+CALLER = "from hdpkit.callee import factor\nfrom hdpkit.jit import kernel\n@kernel\ndef scale(x):\n    return factor() * x\n"
+
+
+@pytest.fixture
+def start(tmp_path):
+    package = tmp_path / "hdpkit"
+    package.mkdir()
+    for path in Path(hdpkit.__file__).parent.glob("*.py"):
+        shutil.copy(path, package)
+    (package / "callee.py").write_text(CALLEE.format(2))
+    (package / "caller.py").write_text(CALLER)
+
+    def start(argument, **environment):
+        code = f"from hdpkit.caller import scale; print(scale({argument}), len(scale.stats.cache_hits))"
+        environment = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "TMPDIR": str(tmp_path)} | environment
+        command = [sys.executable, "-B", "-c", code]
+        return subprocess.Popen(
+            command, cwd=tmp_path, env=os.environ | environment, stdout=subprocess.PIPE, text=True
+        )
+
+    return start
+
+
+def outcome(process):
+    """The kernel's value, and whether it came from the cache."""
+    value, hits = process.communicate()[0].split()
+    return value, hits == "1"
+
+
+def test_jobs_that_compile_at_once_each_keep_their_own_code(start, tmp_path):
+    at_once = [start(3), start(0.25), start(3, NUMBA_CPU_NAME="generic")]
+    assert [outcome(process)[0] for process in at_once] == ["6", "0.5", "6"]
+    assert len(list(tmp_path.glob("cache/hdpkit/*/scale-*"))) == 3
+    assert outcome(start(0.25)) == ("0.5", True)
+
+    (tmp_path / "hdpkit" / "callee.py").write_text(CALLEE.format(5))
+    assert outcome(start(3)) == ("15", False)
+
+
+def test_a_cache_that_is_unwritable_or_damaged_costs_only_time(start, tmp_path):
+    (tmp_path / "cache").write_text("a file, in which not even root can make a folder")
+    assert outcome(start(3)) == ("6", False)
+    (saved,) = tmp_path.glob("hdpkit-*/*/scale-*")
+    os.truncate(saved, 100)
+    assert outcome(start(3)) == ("6", False)
+    assert all(path.suffix == ".py" for path in (tmp_path / "hdpkit").iterdir())
