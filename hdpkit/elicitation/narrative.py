@@ -3,12 +3,12 @@
 from hdpkit.kind import Findings, Narrative
 
 METHODS = (
-    "Each prior is a hierarchy of two discrete random probabilities: a root measure with a diffuse base, and for "
-    "each group a measure whose base is the root. The correlation between two groups' probabilities of any set is "
-    "p₀ / (p + (1 − p) p₀), where p and p₀ are the chances that two draws tie under the group law and the root "
-    "law. The law of the number of clusters was computed exactly, by convolving the groups' laws of the number of "
-    "latent tables and mixing the root's law over their total (Camerlenghi et al. 2019). Intervals are central "
-    "quantiles of that law. Nothing was simulated."
+    "Each prior is a hierarchy of two discrete random probabilities: a root measure with a diffuse base, "
+    "and for each group a measure whose base is the root. The correlation between two groups' "
+    "probabilities of any set is p₀ / (p + (1 − p) p₀), where p and p₀ are the chances that two draws tie "
+    "under the group law and the root law. The law of the number of clusters was computed exactly, by "
+    "convolving the groups' laws of the number of latent tables and mixing the root's law over their total "
+    "(Camerlenghi et al. 2019). Intervals are central quantiles of that law. Nothing was simulated."
 )
 SOLVED = " Parameters marked as solved were found by Brent's method on these exact quantities."
 CITATIONS = [
@@ -27,17 +27,15 @@ def narrate(findings: Findings) -> Narrative:
             for row in rows.itertuples()
         )
         answer.append(
-            f"{name} expects {counts}. The correlation between groups is {rows['correlation'].iloc[0]:.3g}, and "
-            f"among N observations the number of clusters grows as {rows['growth'].iloc[0]}."
+            f"{name} expects {counts}. The correlation between groups is {rows['correlation'].iloc[0]:.3g}, "
+            f"and among N observations the number of clusters grows as {rows['growth'].iloc[0]}."
         )
     solved = (findings.tables["parameters"]["source"] == "solved").any()
     return Narrative(
         answer,
-        cautions=[
-            "A growth rate describes very large samples. At the sizes that you will have, read the growth figure."
-        ],
+        cautions=["A growth rate describes very large samples. For your own sizes, read the growth figure."],
         main_tables={
-            "summary": f"Correlation between groups, and the number of clusters with its {percent} interval.",
+            "summary": f"Correlation between groups, and the number of clusters ({percent} interval).",
             "parameters": "The parameters of each prior.",
         },
         methods=METHODS + (SOLVED if solved else ""),

@@ -26,8 +26,8 @@ def draw(findings: Findings, look: Look) -> Iterator[Plot]:
     yield Plot(
         "growth",
         _growth(tables["growth"], look),
-        f"Expected number of clusters, in its central {100 * findings.facts['level']:g}% interval, as groups of "
-        f"{tables['summary']['sizes'].iloc[0]} observations grow in proportion.",
+        f"Expected number of clusters, in its central {100 * findings.facts['level']:g}% interval, as the "
+        f"groups grow in proportion from {tables['summary']['sizes'].iloc[0]} observations.",
     )
     yield Plot(
         "correlation_surface",

@@ -69,7 +69,8 @@ class Prior(Settings):
     root: Level = Field(description="Law of the measure that the groups share.")
     group: Level = Field(description="Law of each group's measure, whose base is the root measure.")
     target: Target = Field(
-        default_factory=Target, description="Values to solve for, one for each parameter that is left out."
+        default_factory=lambda: Target.parse({}),
+        description="Values to solve for, one for each parameter that is left out.",
     )
 
 

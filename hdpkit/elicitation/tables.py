@@ -27,7 +27,7 @@ def compare(**keys: Any) -> dict[str, pd.DataFrame]:
 
 
 def tabulate(data: None, fit: None, outputs: Outputs) -> Findings:
-    designs = {_describe(sizes): sizes for sizes in outputs.sizes}
+    designs = {_describe(sizes, number): sizes for number, sizes in enumerate(outputs.sizes, start=1)}
     parts: dict[str, list[pd.DataFrame]] = {}
     for name, prior in outputs.priors.items():
         root, group = _solve(name, prior, outputs.sizes[0])
@@ -49,12 +49,10 @@ def tabulate(data: None, fit: None, outputs: Outputs) -> Findings:
     return Findings(tables, _headline(tables["summary"]), {"level": outputs.level})
 
 
-def _describe(sizes: list[int]) -> str:
-    return (
-        f"{len(sizes)} × {sizes[0]}"
-        if len(sizes) > 2 and len(set(sizes)) == 1
-        else " + ".join(map(str, sizes))
-    )
+def _describe(sizes: list[int], number: int) -> str:
+    if len(sizes) > 2 and len(set(sizes)) == 1:
+        return f"{len(sizes)} × {sizes[0]}"
+    return " + ".join(map(str, sizes)) if len(sizes) <= 6 else f"{sum(sizes)} (design {number})"
 
 
 def _solve(name: str, prior: Prior, sizes: list[int]) -> tuple[Family, Family]:
@@ -101,10 +99,11 @@ def _growth(hierarchy: Hierarchy, outputs: Outputs) -> Rows:
     """The groups keep the proportions of the first `sizes`."""
     shares = np.cumsum([0, *outputs.sizes[0]]) / sum(outputs.sizes[0])
     last = outputs.growth_to or max(10_000, *map(sum, outputs.sizes))
+    totals = np.append(np.geomspace(1, last, GROWTH_POINTS), min(sum(outputs.sizes[0]), last))
     return [
         {"observations": total}
         | _interval(hierarchy.cluster_count(np.diff(np.round(total * shares))), outputs.level)
-        for total in np.unique(np.geomspace(1, last, GROWTH_POINTS).round().astype(int))
+        for total in np.unique(totals.round().astype(int))
     ]
 
 

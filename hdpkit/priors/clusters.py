@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from hdpkit.errors import InputError
 
-# Probabilities below this are stored as 0.
-NEGLIGIBLE = 1e-300
+# Probabilities below this, about 1e-300, are stored as 0. Scaling by its square root is exact.
+NEGLIGIBLE = 2.0**-996
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class ClusterCount:
         """The least k with P(K <= k) >= probability."""
         wanted = np.asarray(probability, dtype=float)
         if not np.all((wanted > 0) & (wanted < 1)):
-            raise InputError(f"probability is {probability}: it must be above 0 and below 1.")
+            raise InputError(f"probability is {wanted}: it must be above 0 and below 1.")
         cumulative = np.cumsum(self.pmf)
         # Rounding must not carry a quantile past a step that the probability meets exactly.
         return np.searchsorted(cumulative, wanted * cumulative[-1] * (1 - 1e-13))
@@ -43,7 +43,7 @@ class Growth:
 
     @classmethod
     def of(cls, *discounts: float) -> "Growth":
-        """Compose the rates of levels, listed from the data up: each is n^discount, or log n at discount 0."""
+        """Compose the rates of levels, from the data up: each is n^discount, or log n at discount 0."""
         power, logarithms = 1.0, 0
         for discount in discounts:
             power, logarithms = (power * discount, logarithms) if discount > 0 else (1.0, logarithms + 1)
@@ -62,8 +62,12 @@ class Growth:
         return f"({base})^{self.power:.3g}" if self.logarithms else f"N^{self.power:.3g}"
 
 
-def add_independent(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The pmf of a sum. Scaling keeps products clear of the subnormal numbers, which are slow."""
+def add_independent(pmfs: list[np.ndarray]) -> np.ndarray:
+    """The pmf of a sum, by halves."""
+    if len(pmfs) < 2:
+        return pmfs[0] if pmfs else np.ones(1)
+    first, second = add_independent(pmfs[::2]), add_independent(pmfs[1::2])
+    # Scaling keeps products clear of the subnormal numbers, which are slow.
     scale = NEGLIGIBLE**-0.5
     result = np.zeros(len(first) + len(second) - 1)
     start = np.flatnonzero(first)[0] + np.flatnonzero(second)[0]

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hdpkit.priors.generalized_gamma import log_generalized_gamma_weight, log_latent_variate, softplus
 from hdpkit.priors.gibbs import GibbsLaw
 from hdpkit.priors.measure import RandomMeasure, Seed, Series, batch_sizes, truncate
 from hdpkit.priors.ranges import PARAMETERS, check_parameters
 from hdpkit.priors.rising import log_pitman_yor_weight
+from hdpkit.priors.seating import nonempty_blocks
 from hdpkit.priors.sticks import BetaSticks, log_gamma_variates
 from hdpkit.priors.tilted_gamma import TiltedGamma, log_inverse_exponent
 
@@ -47,9 +49,9 @@ class PitmanYor(Family):
         return (1.0 - self.discount) / (1.0 + self.concentration)
 
     def latent_mass(self, n: float, k: float, rng: np.random.Generator) -> float:
-        """Gamma with shape k + theta / sigma and scale sigma; at sigma = 0 it is theta, the conjugate form."""
+        """Gamma with shape k + theta / sigma and scale sigma; at sigma = 0, the conjugate theta."""
         mean = self.concentration + k * self.discount
-        return mean if self.discount < 1e-32 * mean else rng.gamma(mean / self.discount, self.discount)
+        return mean if self.discount <= 1e-32 * mean else rng.gamma(mean / self.discount, self.discount)
 
     def sticks(self) -> BetaSticks:
         return BetaSticks(1.0 - self.discount, lambda rank: self.concentration + self.discount * rank)
@@ -88,6 +90,12 @@ class GeneralizedGamma(Family):
     def log_weight(self, n: float, k: float) -> float:
         return log_generalized_gamma_weight(float(n), float(k), self.discount, self.mass)
 
+    def log_latent(self, sizes: ArrayLike, seed: Seed = None) -> float:
+        """A draw of log U, given a partition."""
+        blocks = nonempty_blocks(sizes)
+        n, k = float(blocks.sum()), float(len(blocks))
+        return log_latent_variate(n, k, self.discount, self.mass, np.random.default_rng(seed))
+
     def latent_mass(self, n: float, k: float, rng: np.random.Generator) -> float:
         """mass * (1 + U)^discount."""
         log_latent = log_latent_variate(float(n), float(k), self.discount, self.mass, rng)
@@ -98,8 +106,9 @@ class GeneralizedGamma(Family):
     ) -> RandomMeasure:
         """A draw from the prior by its dependent sticks. The remainder is exact; `tolerance` bounds its mean.
 
-        Sampling in continuous time finds atoms at the times u of a Poisson process with mean mass * psi(u). The
-        atom found at u is Gamma(1 - discount, rate 1 + u), and those not yet found are the measure tilted by u.
+        Sampling in continuous time finds atoms at the times u of a Poisson process with mean mass * psi(u).
+        The atom found at u is Gamma(1 - discount, rate 1 + u), and those not yet found are the measure tilted
+        by u.
         """
         rng, rise = np.random.default_rng(seed), 1.0 - self.discount
         log_tilts = []

@@ -1,4 +1,4 @@
-"""Kernels of the generalised gamma process, with intensity mass * s^(-1-discount) exp(-s) / Gamma(1 - discount).
+"""Kernels of the generalised gamma intensity, mass * s^(-1-discount) exp(-s) / Gamma(1 - discount).
 
 Given k blocks among n draws, t = log U has a log-concave density proportional to
 u^n (1 + u)^(k discount - n) exp(-mass psi(u)). Everything takes t, since U itself overflows at small
@@ -24,7 +24,7 @@ def softplus(x: float) -> float:
 
 @kernel
 def laplace_exponent(log_tilt: float, discount: float) -> float:
-    """psi(u) = ((1 + u)^discount - 1) / discount, from log_tilt = log(1 + u); at discount 0 it is log_tilt."""
+    """psi(u) = ((1 + u)^discount - 1) / discount, from log_tilt = log(1 + u), its limit at discount 0."""
     power = discount * log_tilt
     return log_tilt if abs(power) < 1e-17 else math.expm1(power) / discount
 

@@ -2,16 +2,17 @@
 
 import math
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hdpkit.priors.clusters import NEGLIGIBLE
-from hdpkit.priors.gibbs_kernels import choose_tables, fill_ratios, remove_draws
+from hdpkit.priors.gibbs_kernels import choose_tables, fill_ratios, remove_draws, skip_rows
 from hdpkit.priors.law import Law, outer_sum
 from hdpkit.priors.ranges import MOST_OBSERVATIONS
-from hdpkit.priors.seating import Restaurant
+from hdpkit.priors.seating import Restaurant, whole_numbers
 from hdpkit.priors.stirling import log_stirling_row
 from hdpkit.priors.tilted_gamma import TiltedGamma
 
@@ -33,7 +34,7 @@ class GibbsLaw(Law):
         return math.exp(-np.logaddexp(0.0, joining - self.log_weight(n + 1, k + 1)))
 
     def log_weights(self, n: ArrayLike, k: ArrayLike) -> np.ndarray:
-        """log V over arrays, of which one is a single number; each distinct value is computed once."""
+        """log V over arrays; each distinct pair is computed once."""
         pairs = np.asarray(n) + 1j * np.asarray(k)
         distinct, places = np.unique(pairs, return_inverse=True)
         values = np.array([self.log_weight(pair.real, pair.imag) for pair in distinct.tolist()])
@@ -63,6 +64,12 @@ class GibbsLaw(Law):
             counts.sum(), tables
         )
 
+    def log_seating_probability(self, counts: np.ndarray, table_counts: np.ndarray) -> float:
+        cells = Counter(zip(counts.tolist(), table_counts.tolist(), strict=True))
+        return self.log_weight(counts.sum(), table_counts.sum()) + math.fsum(
+            repeats * log_stirling_row(n, tables, self.discount)[-1] for (n, tables), repeats in cells.items()
+        )
+
     def _predictive(self, sizes: np.ndarray) -> np.ndarray:
         opening = self.opening_probability(float(sizes.sum()), float(len(sizes)))
         weights = sizes - self.discount
@@ -80,12 +87,15 @@ class GibbsLaw(Law):
 
     def condition(self, restaurant: Restaurant, rng: np.random.Generator) -> TiltedGamma:
         customers, tables = float(restaurant.counts.sum()), float(restaurant.table_counts.sum())
-        return TiltedGamma(self.discount, self.latent_mass(customers, tables, rng))
+        # A gamma draw of tiny shape underflows, and the series divides by the mass.
+        return TiltedGamma(self.discount, max(self.latent_mass(customers, tables, rng), 1e-250))
 
     def log_cluster_count_pmf(self, size: int, most: int | None = None) -> np.ndarray:
         """log P(K = k) = log[V(size, k) S(size, k)] for k = 0..most, however small the probabilities are."""
-        self.check_size(size)
-        logs = log_stirling_row(size, size if most is None else most, self.discount)
+        self.check_size(size := int(whole_numbers("size", size, 0)))
+        logs = log_stirling_row(
+            size, size if most is None else int(whole_numbers("most", most, 0)), self.discount
+        )
         logs[1 : size + 1] += self.log_weights(size, np.arange(1, min(size + 1, len(logs))))
         return logs
 
@@ -101,8 +111,8 @@ class GibbsLaw(Law):
     def mixed_cluster_count_pmf(self, size_pmf: np.ndarray) -> np.ndarray:
         """Start at the largest size and remove one draw at a time.
 
-        That needs the Stirling rows in falling order. Every sqrt(N)-th is kept on the way up and the others are
-        made again, so that memory is of order N^1.5.
+        That needs the Stirling rows in falling order. Every sqrt(N)-th is kept on the way up and the others
+        are made again, so that memory is of order N^1.5.
         """
         sizes = np.flatnonzero(size_pmf)
         least, most = max(int(sizes[0]), 1), int(sizes[-1])
@@ -112,14 +122,15 @@ class GibbsLaw(Law):
         mixture = weights[most] * pmf
         if least < most:
             stride = math.isqrt(most)
-            rows, kept = np.zeros((stride + 1, len(pmf))), {}
+            ratios, kept = np.zeros(len(pmf)), {}
             for first in range(1, most, stride):
                 if first + stride > least:
-                    kept[first] = rows[0, : first + 1].copy()
-                fill_ratios(rows, first, self.discount)
-                rows[0] = rows[-1]
+                    kept[first] = ratios[: first + 1].copy()
+                ratios = skip_rows(ratios, first, stride, self.discount)
+            rows = np.zeros((stride, len(pmf)))
             for first, ratios in reversed(kept.items()):
-                rows[:] = 0.0
+                # The recurrence reads one place past the diagonal, where later rows have left their values.
+                rows[:, first : first + stride + 1] = 0.0
                 rows[0, : len(ratios)] = ratios
                 stretch = rows[: min(stride, most - first)]
                 fill_ratios(stretch, first, self.discount)

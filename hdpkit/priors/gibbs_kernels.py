@@ -7,6 +7,16 @@ from hdpkit.priors.stirling import advance_ratios, joining_weight
 
 
 @kernel
+def skip_rows(ratios: np.ndarray, first: int, steps: int, discount: float) -> np.ndarray:
+    """The Stirling ratios of row first + steps, from those of row `first`, which are overwritten."""
+    following = np.zeros(len(ratios))
+    for n in range(first, first + steps):
+        advance_ratios(ratios, n, discount, following)
+        ratios, following = following, ratios
+    return ratios
+
+
+@kernel
 def fill_ratios(rows: np.ndarray, first: int, discount: float) -> None:
     """From the Stirling ratios of row `first`, in rows[0], write those of the rows that follow."""
     for row in range(len(rows) - 1):
@@ -17,10 +27,10 @@ def fill_ratios(rows: np.ndarray, first: int, discount: float) -> None:
 def remove_draws(
     pmf: np.ndarray, rows: np.ndarray, first: int, discount: float, weights: np.ndarray, mixture: np.ndarray
 ) -> None:
-    """Turn the pmf of K_(first + len(rows)) into that of K_first, adding weights[n] P(K_n = .) to `mixture`.
+    """Step the pmf of K_n down to n = first, adding weights[n] times each pmf to `mixture`.
 
-    Given k blocks among n + 1 draws, the last draw is alone with probability S(n, k - 1) / S(n + 1, k), whatever
-    V is. The rows are the Stirling ratios from row `first` on.
+    Given k blocks among n + 1 draws, the last draw is alone with probability S(n, k - 1) / S(n + 1, k),
+    whatever V is. The rows are the Stirling ratios from row `first` on.
     """
     alone = np.zeros(len(pmf) + 1)
     for row in range(len(rows) - 1, -1, -1):
@@ -45,8 +55,8 @@ def choose_tables(
 ) -> np.ndarray:
     """The table of each new customer, given who opens one.
 
-    A table's weight, size - discount, is 1 - discount for its first customer and 1 for each later one. `joined`
-    lists the tables of the later ones, `seated` of them so far, and has room for the rest.
+    A table's weight, size - discount, is 1 - discount for its first customer and 1 for each later one.
+    `joined` lists the tables of the later ones, `seated` of them so far, and has room for the rest.
     """
     labels = np.empty(len(opens), dtype=np.int64)
     for customer in range(len(opens)):

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
+from itertools import product
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hdpkit.errors import InputError
+from hdpkit.priors import franchise
 from hdpkit.priors.clusters import ClusterCount, Growth, add_independent
 from hdpkit.priors.gibbs import GibbsLaw
 from hdpkit.priors.law import Law
@@ -20,7 +22,7 @@ from hdpkit.priors.seating import Restaurant, Seating, whole_numbers
 
 @dataclass(frozen=True)
 class Measures:
-    """A draw of the root and group measures on common atoms. The last column is the mass of all other atoms."""
+    """The root and group measures on common atoms. The last column is the mass of all other atoms."""
 
     root: np.ndarray
     groups: np.ndarray
@@ -31,6 +33,12 @@ def correlation_from_ties(root: ArrayLike, group: ArrayLike) -> np.ndarray:
     """p_0 / (p + (1 - p) p_0), from the chances of a tie under the root law and the group law."""
     root, group = np.asarray(root), np.asarray(group)
     return root / (group + (1.0 - group) * root)
+
+
+def _checked(seating: Seating) -> Seating:
+    if not isinstance(seating, Seating):
+        raise InputError("Give the data with their tables, as Seating.from_counts(counts, table_counts).")
+    return seating
 
 
 @dataclass(frozen=True)
@@ -62,18 +70,21 @@ class Hierarchy:
         each = correlation_from_ties(self.root.tie_probability(), [law.tie_probability() for law in laws])
         return float(np.sqrt(each).prod())
 
-    def log_peppf(self, counts: ArrayLike) -> float:
-        """The log probability of one particular partition with counts[i][j] of group i's draws in block j."""
-        table = whole_numbers("counts", counts, 2)
-        return log_peppf(self.root, self.group_laws(len(table)), table)
+    def log_peppf(self, counts: ArrayLike, table_counts: ArrayLike | None = None) -> float:
+        """The log probability of one particular partition with counts[i][j] of group i's draws in block j.
 
-    def log_seating_probability(self, seating: Seating) -> float:
-        """The log probability of one particular assignment of draws to tables and of tables to species."""
-        if not all(restaurant.sizes_are_determined() for restaurant in seating.restaurants):
-            raise InputError("This probability depends on the size of each table: use Seating.from_tables.")
-        tables = seating.table_counts.sum(axis=0)
-        within = sum(law.log_eppf(restaurant.table_sizes()) for law, restaurant in self._levels(seating))
-        return self.root.log_eppf(tables[tables > 0]) + within
+        With `table_counts`, it is the joint probability of the partition and of those numbers of tables.
+        """
+        table = whole_numbers("counts", counts, 2)
+        laws = self.group_laws(len(table))
+        if table_counts is None:
+            return log_peppf(self.root, laws, table)
+        tables = Seating.from_counts(table, table_counts).table_counts
+        return self.root.log_eppf(tables.sum(axis=0)[tables.any(axis=0)]) + sum(
+            law.log_seating_probability(row[row > 0], row_tables[row > 0])
+            for law, row, row_tables in zip(laws, table, tables, strict=True)
+            if row.any()
+        )
 
     def cluster_count_pmf(self, sizes: ArrayLike) -> np.ndarray:
         """Entry k is the probability of k clusters in all, among groups of these sizes."""
@@ -81,9 +92,7 @@ class Hierarchy:
         laws = self.group_laws(len(numbers))
         self.root.check_size(sum(numbers))
         tables_of = cache(lambda law, size: law.cluster_count_pmf(size))
-        return self.root.mixed_cluster_count_pmf(
-            reduce(add_independent, map(tables_of, laws, numbers), np.ones(1))
-        )
+        return self.root.mixed_cluster_count_pmf(add_independent(list(map(tables_of, laws, numbers))))
 
     def cluster_count(self, sizes: ArrayLike) -> ClusterCount:
         """The law of the number of clusters, with its mean, sd and quantiles."""
@@ -99,51 +108,31 @@ class Hierarchy:
 
         Given a Seating this is the franchise urn. Given counts alone, the tables are summed out.
         """
-        if not isinstance(given, Seating):
-            counts = np.pad(whole_numbers("counts", given, 2), ((0, 0), (0, 1)))
-            before, chances = self.log_peppf(counts), np.zeros(counts.shape)
-            for cell in np.ndindex(counts.shape):
-                if cell[1] == counts.shape[1] - 1 or counts[:, cell[1]].any():
-                    counts[cell] += 1
-                    chances[cell] = math.exp(self.log_peppf(counts) - before)
-                    counts[cell] -= 1
-            return chances
-        tables = given.table_counts.sum(axis=0)
-        base = np.zeros(len(tables) + 1)
-        base[np.append(tables > 0, True)] = self.root.predictive(tables[tables > 0])
-        rows = []
-        for law, restaurant in self._levels(given):
-            urn = law.predictive(restaurant.table_sizes())
-            rows.append(np.bincount(restaurant.table_species(), urn[:-1], len(base)) + urn[-1] * base)
-        return np.array(rows)
+        if isinstance(given, Seating):
+            return franchise.predictive(self.root, self._group_laws_of(given), given)
+        counts = np.pad(whole_numbers("counts", given, 2), ((0, 0), (0, 1)))
+        before, chances = self.log_peppf(counts), np.zeros(counts.shape)
+        # Species with the same counts have the same chances.
+        _, examples, patterns = np.unique(counts, axis=1, return_index=True, return_inverse=True)
+        for cell in product(range(len(counts)), examples):
+            counts[cell] += 1
+            chances[cell] = math.exp(self.log_peppf(counts) - before)
+            counts[cell] -= 1
+        possible = np.append(counts[:, :-1].any(axis=0), True)
+        return chances[:, examples[patterns]] * possible
 
     def simulate(self, sizes: ArrayLike, seed: Seed = None, *, given: Seating | None = None) -> Seating:
         """Run the franchise urn for sizes[i] more draws of group i. New species take further columns."""
-        numbers, rng = whole_numbers("sizes", sizes, 1), np.random.default_rng(seed)
-        given = given or Seating.empty(len(numbers))
-        if len(numbers) != len(given.restaurants):
-            raise InputError(
-                f"sizes has {len(numbers)} groups, but the seating has {len(given.restaurants)}."
-            )
-        table_sizes, opened = [], []
-        for (law, restaurant), size in zip(self._levels(given), numbers, strict=True):
-            before = restaurant.table_sizes()
-            after = np.bincount(law.simulate(size, rng, given=before), minlength=len(before))
-            after[: len(before)] += before
-            table_sizes.append(after)
-            opened.append(len(after) - len(before))
-        tables = given.table_counts.sum(axis=0)
-        columns = np.append(np.flatnonzero(tables), len(tables) + np.arange(sum(opened)))
-        dishes = columns[self.root.simulate(sum(opened), rng, given=tables[tables > 0])]
-        width = max(len(tables), dishes.max(initial=-1) + 1)
-        return Seating(
-            tuple(
-                Restaurant.of_tables(np.append(restaurant.table_species(), new), customers, width)
-                for restaurant, new, customers in zip(
-                    given.restaurants, np.split(dishes, np.cumsum(opened)[:-1]), table_sizes, strict=True
-                )
-            )
-        )
+        numbers = whole_numbers("sizes", sizes, 1)
+        given = Seating.empty(len(numbers)) if given is None else given
+        laws = self._group_laws_of(given)
+        if len(numbers) != len(laws):
+            raise InputError(f"sizes has {len(numbers)} groups, but the seating has {len(laws)}.")
+        return franchise.extend(self.root, laws, given, numbers, np.random.default_rng(seed))
+
+    def reseat(self, seating: Seating, seed: Seed = None) -> Seating:
+        """One Gibbs sweep on the posterior of the tables, given the counts."""
+        return franchise.reseat(self.root, self._group_laws_of(seating), seating, np.random.default_rng(seed))
 
     def prior_measures(
         self,
@@ -154,7 +143,7 @@ class Hierarchy:
         tolerance: float | None = None,
         max_atoms: int | None = None,
     ) -> Measures:
-        """A draw from the prior. `method` and the truncation apply to the root, whose atoms the groups share."""
+        """A draw from the prior. `method` and the truncation apply to the root, whose atoms all share."""
         if method not in ("stick_breaking", "ferguson_klass"):
             raise InputError(f'method is "{method}": use stick_breaking or ferguson_klass.')
         rng = np.random.default_rng(seed)
@@ -166,7 +155,7 @@ class Hierarchy:
 
         Under the built-in laws nothing is truncated, and the cost is linear in the size of the table.
         """
-        rng, tables = np.random.default_rng(seed), seating.table_counts.sum(axis=0)
+        rng, tables = np.random.default_rng(seed), _checked(seating).table_counts.sum(axis=0)
         unseen = np.append(np.zeros(len(tables)), 1.0)
         return self._measures(self.root.cell_weights(Restaurant.of_blocks(tables), unseen, rng), seating, rng)
 
@@ -178,19 +167,20 @@ class Hierarchy:
         tolerance: float | None = None,
         max_atoms: int | None = None,
     ) -> Measures:
-        """As `posterior_weights`, with columns also for the root's largest unseen atoms, by Ferguson-Klass."""
-        rng, tables = np.random.default_rng(seed), seating.table_counts.sum(axis=0)
+        """As `posterior_weights`, with columns also for the root's largest unseen atoms."""
+        rng, tables = np.random.default_rng(seed), _checked(seating).table_counts.sum(axis=0)
         root = self.root.posterior(tables, rng, tolerance=tolerance, max_atoms=max_atoms)
         return self._measures(np.append(root.weights, root.remainder), seating, rng)
 
     def _measures(self, root: np.ndarray, seating: Seating, rng: np.random.Generator) -> Measures:
-        rows = [law.cell_weights(restaurant, root, rng) for law, restaurant in self._levels(seating)]
-        return Measures(root, np.array(rows))
+        levels = zip(self._group_laws_of(seating), seating.restaurants, strict=True)
+        return Measures(
+            root, np.array([law.cell_weights(restaurant, root, rng) for law, restaurant in levels])
+        )
 
-    def _levels(self, seating: Seating) -> list[tuple[Law, Restaurant]]:
-        levels = list(zip(self.group_laws(len(seating.restaurants)), seating.restaurants, strict=True))
-        if not all(
-            isinstance(law, GibbsLaw) or restaurant.sizes_are_determined() for law, restaurant in levels
-        ):
-            raise InputError("This group law depends on the size of each table: use Seating.from_tables.")
-        return levels
+    def _group_laws_of(self, seating: Seating) -> Sequence[Law]:
+        laws = self.group_laws(len(_checked(seating).restaurants))
+        for law, restaurant in zip(laws, seating.restaurants, strict=True):
+            if not isinstance(law, GibbsLaw) and not restaurant.sizes_are_determined():
+                raise InputError("This group law depends on the size of each table: use Seating.from_tables.")
+        return laws

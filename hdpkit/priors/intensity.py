@@ -1,8 +1,8 @@
 """A Lévy density that the user writes, laid on a lattice so that its integrals are sums.
 
-The lattice is even in z, which is log s, or logit(s / upper) if the jumps s are bounded. There the trapezoid rule
-converges geometrically. Densities overflow long before their tails run out, so beyond the lattice the tails are
-continued as the power laws that they have become.
+The lattice is even in z, which is log s, or logit(s / upper) if the jumps s are bounded. There the trapezoid
+rule converges geometrically. Densities overflow long before their tails run out, so beyond the lattice the
+tails are continued as the power laws that they have become.
 """
 
 import math
@@ -75,13 +75,11 @@ class Intensity:
         self._decay = (ends[2] - ends[3]) / span if ends[3] > -math.inf else math.inf
         if not 0 <= self.index < 1 - 1e-13:
             raise InputError(
-                "Near 0 the Lévy density must be of order s^(-1-a) with a at least 0 and below 1, so that there are "
-                f"infinitely many jumps with a finite sum. This one has a = {index:.3g}."
+                "Near 0 the Lévy density must be of order s^(-1-a) with a at least 0 and below 1, so that "
+                f"there are infinitely many jumps with a finite sum. This one has a = {index:.3g}."
             )
         if not self._decay > 1e-13:
-            raise InputError(
-                "The Lévy density must have a finite integral over the jumps above any given size."
-            )
+            raise InputError("The Lévy density must have a finite integral over the large jumps.")
         self._level = self._find_level()
 
     def log_jump(self, z: np.ndarray) -> np.ndarray:
@@ -101,21 +99,30 @@ class Intensity:
                 values = np.broadcast_to(np.asarray(self._density(jumps), dtype=float), z.shape)
             except (TypeError, ValueError):
                 # Written with `math` or `if`, the density takes one number at a time.
-                values = np.array([self._density(jump) for jump in jumps.tolist()], dtype=float)
+                values = np.array([self._at(jump) for jump in jumps.tolist()])
             logs = values if self._log else np.log(values)
         if (wrong := ~(logs < math.inf)).any():
             raise InputError(
-                f"The Lévy density is {values[wrong][0]:g} at s = {jumps[wrong][0]:.3g}, and must be finite and not "
-                "negative. If jumps are bounded, give `upper`; if it overflows, write its logarithm with log=True."
+                f"The Lévy density is {values[wrong][0]:g} at s = {jumps[wrong][0]:.3g}, and must be finite "
+                "and not negative. If jumps are bounded, give `upper`; if it overflows, write its "
+                "logarithm with log=True."
             )
         return math.log(self._mass) + logs + log_jumps - (np.logaddexp(0.0, z) if self._bounded else 0.0)
+
+    def _at(self, jump: float) -> float:
+        """The density, or NaN where Python's own arithmetic has no real answer."""
+        try:
+            value = self._density(jump)
+        except (ArithmeticError, ValueError):
+            return math.nan
+        return math.nan if isinstance(value, complex) else float(value)
 
     def lattice(self, level: int) -> Lattice:
         if level not in self._lattices:
             step = 2.0**-level
             z = np.arange(-EDGE, EDGE + step, step)
             log_weights = self.log_mass(z) + math.log(step)
-            # The ends stand in for the geometric series beyond them: the small jumps' sum, the large ones' number.
+            # The ends stand for the geometric series beyond: the small jumps' sum, the large ones' number.
             log_weights[0] -= math.log(-math.expm1((self.index - 1.0) * step))
             log_weights[-1] -= math.log(-math.expm1(-self._decay * step))
             log_jumps = self.log_jump(z)
@@ -165,11 +172,25 @@ class Intensity:
             logs[far] = np.logaddexp(logs[far], gain)
         return logs
 
+    def check_underflow(self, order: int, t: float) -> None:
+        """Refuse a moment that draws on jumps so large that the density, as written, has rounded to 0."""
+        jumps, log_jumps, log_weights, _ = self.lattice(self._level)
+        written = log_weights + self._level * math.log(2) - math.log(self._mass) - log_jumps > -700
+        last, t = np.flatnonzero(written)[-1], self.rescaled(t)[0]
+        if self._log or jumps[last] >= min(0.999 * self._upper, jumps[-1]):
+            return
+        terms = (order * log_jumps - math.exp(t) * jumps + log_weights)[: last + 1]
+        if terms[-1] > terms.max() - 25:
+            raise InputError(
+                f"A block of {order:,} draws needs the Lévy density beyond s = {jumps[last]:.3g}, where it "
+                "underflows. Write its logarithm, with log=True."
+            )
+
     def _tail(self) -> float:
         """alpha, where rho(s) is of order s^(-1-alpha) for large s."""
         return math.inf if self._bounded else self._decay
 
     def rescaled(self, t: float) -> tuple[float, float]:
-        """A t within the lattice's range and a log factor on the mass that give the same measure, up to scale."""
+        """A t within range and a log factor on the mass that give the same measure, up to scale."""
         inside = min(max(t, -LATENT_EDGE), LATENT_EDGE)
         return inside, (t - inside) * (self.index if t > inside else min(1.0, self._tail()))

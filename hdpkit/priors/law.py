@@ -13,7 +13,7 @@ from hdpkit.priors.clusters import ClusterCount, Growth
 from hdpkit.priors.measure import RandomMeasure, Seed, Series, normalise, truncate
 from hdpkit.priors.seating import Restaurant, whole_numbers
 
-MOST_SIMULATED = 100_000_000
+MOST_SIMULATED = 10_000_000
 
 
 def outer_sum(terms: Sequence[np.ndarray]) -> np.ndarray:
@@ -48,7 +48,7 @@ class Law(ABC):
 
     @abstractmethod
     def log_seating_grid(self, counts: np.ndarray) -> np.ndarray:
-        """At [l_1 - 1, l_2 - 1, ...], the log of the summed EPPF of all ways to seat counts[j] at l_j tables."""
+        """At [l_1 - 1, l_2 - 1, ...], the log EPPF summed over all ways to seat counts[j] at l_j tables."""
 
     @abstractmethod
     def mixed_cluster_count_pmf(self, size_pmf: np.ndarray) -> np.ndarray:
@@ -68,6 +68,10 @@ class Law(ABC):
         """The log probability of one particular partition with blocks of these sizes."""
         blocks = whole_numbers("sizes", sizes, 1, least=1)
         return self._log_eppf(blocks) if len(blocks) else 0.0
+
+    def log_seating_probability(self, counts: np.ndarray, table_counts: np.ndarray) -> float:
+        """One entry of `log_seating_grid`."""
+        return float(self.log_seating_grid(counts)[tuple(table_counts - 1)])
 
     def tie_probability(self) -> float:
         """The chance that two draws are equal."""
@@ -138,7 +142,7 @@ class Law(ABC):
         tolerance: float | None = None,
         max_atoms: int | None = None,
     ) -> RandomMeasure:
-        """A draw given a partition: the blocks' weights, then up to `max_atoms` unseen atoms, largest first."""
+        """A draw given a partition: the blocks' weights, then those of unseen atoms, largest first."""
         restaurant, rng = Restaurant.of_blocks(whole_numbers("sizes", sizes, 1)), np.random.default_rng(seed)
         if not restaurant.counts.any():
             prior = self.ferguson_klass(rng, tolerance=tolerance, max_atoms=max_atoms)
@@ -151,7 +155,7 @@ class Law(ABC):
         return RandomMeasure.from_logs(np.append(seen, unseen), log_rest)
 
     def cell_weights(self, restaurant: Restaurant, base: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A posterior draw of the mass of cells with probabilities `base`; the first are the seated species."""
+        """A posterior draw of the mass of cells with probabilities `base`, the seated species first."""
         restaurant = restaurant.widened(len(base))
         if not restaurant.counts.any():
             restaurant = Restaurant.of_blocks(rng.multinomial(1, base))

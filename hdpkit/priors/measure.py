@@ -74,7 +74,7 @@ def truncate(
             break
     if binding and log_share > log_tolerance:
         raise InputError(
-            f"{MOST_ATOMS - room:,} atoms leave out {np.exp(log_share):.2g} of the mass, more than the tolerance "
-            f"of {tolerance:g}. Raise tolerance, or give max_atoms and read the remainder."
+            f"{MOST_ATOMS - room:,} atoms leave out {np.exp(log_share):.2g} of the mass, more than the "
+            f"tolerance of {tolerance:g}. Raise tolerance, or give max_atoms and read the remainder."
         )
     return np.concatenate(kept), float(log_rest)

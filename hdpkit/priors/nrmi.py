@@ -6,22 +6,24 @@ int exp(-mass psi(u)) prod M_q(t) dt / Gamma(n).
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hdpkit.errors import InputError
 from hdpkit.priors.intensity import Intensity
 from hdpkit.priors.law import Law, outer_sum
+from hdpkit.priors.measure import Seed
 from hdpkit.priors.quadrature import Resolved, log_sum, resolve
 from hdpkit.priors.ranges import check_range
-from hdpkit.priors.seating import Restaurant
+from hdpkit.priors.seating import Restaurant, nonempty_blocks
 from hdpkit.priors.tilted_intensity import DRAW_NODES, TiltedIntensity
 
 MOST_STATES = 20_000
 LARGEST_SEATED = 150
-LARGEST_BLOCK = 100_000_000
+LARGEST_BLOCK = 10_000_000
 
 _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
@@ -29,8 +31,8 @@ _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 class NRMI(Law):
     """The NRMI with Lévy intensity mass * density(s) ds, on 0 < s < upper.
 
-    The density must be smooth, and of order s^(-1-a) near 0 for some 0 <= a < 1; that a is the law's `discount`.
-    With `log`, the function returns the logarithm of the density.
+    The density must be smooth, and of order s^(-1-a) near 0 for some 0 <= a < 1; that a is the law's
+    `discount`. With `log`, the function returns the logarithm of the density.
     """
 
     most_observations = 1000
@@ -56,14 +58,23 @@ class NRMI(Law):
             return -np.exp(self.intensity.log_exponent(t))
 
     def _log_latent_density(self, sizes: np.ndarray, t: np.ndarray) -> np.ndarray:
-        if sizes.max() > LARGEST_BLOCK:
-            raise InputError(f"An NRMI takes blocks of up to {LARGEST_BLOCK:,} draws, not {sizes.max():,}.")
         orders, repeats = np.unique(sizes, return_counts=True)
         return self._log_void(t) + self.intensity.log_moments(orders, t) @ repeats
 
+    def _latent_grid(self, sizes: np.ndarray, nodes: int | None = None) -> Resolved:
+        if sizes.max() > LARGEST_BLOCK:
+            raise InputError(f"An NRMI takes blocks of up to {LARGEST_BLOCK:,} draws, not {sizes.max():,}.")
+        grid = resolve(partial(self._log_latent_density, sizes), nodes=nodes)
+        self.intensity.check_underflow(sizes.max(), math.sinh(grid.nodes[grid.logs.argmax()]))
+        return grid
+
+    def log_latent(self, sizes: ArrayLike, seed: Seed = None) -> float:
+        """A draw of log U, given a partition."""
+        grid = _kept_grid(self, tuple(sorted(nonempty_blocks(sizes).tolist())))
+        return float(grid.draw(1, np.random.default_rng(seed))[0])
+
     def _log_eppf(self, sizes: np.ndarray) -> float:
-        integral = resolve(lambda t: self._log_latent_density(sizes, t)).log_integral()
-        return float(integral) - math.lgamma(sizes.sum())
+        return float(self._latent_grid(sizes).log_integral()) - math.lgamma(sizes.sum())
 
     def _predictive(self, sizes: np.ndarray) -> np.ndarray:
         orders, places = np.unique(sizes, return_inverse=True)
@@ -71,10 +82,11 @@ class NRMI(Law):
         def log_density(t: np.ndarray) -> np.ndarray:
             gains = self.intensity.log_moments(np.append(orders + 1, 1), t)
             gains[:, :-1] -= self.intensity.log_moments(orders, t)
-            return np.pad(gains, ((0, 0), (0, 1))) + self._log_latent_density(sizes, t)[:, None]
+            return gains + self._log_latent_density(sizes, t)[:, None]
 
-        logs = resolve(log_density).log_integral()
-        return np.exp(logs[np.append(places, len(orders))] - logs[-1]) / sizes.sum()
+        log_eppf = self._log_eppf(sizes)
+        logs = resolve(log_density).log_integral() - math.lgamma(sizes.sum() + 1)
+        return np.exp(logs[np.append(places, len(orders))] - log_eppf)
 
     def _integrate_product(
         self, lengths: list[int], factors: Callable[[np.ndarray], list[np.ndarray]]
@@ -94,6 +106,7 @@ class NRMI(Law):
         return resolve(log_density).log_integral().reshape(lengths)
 
     def log_partition_grid(self, sizes: Sequence[np.ndarray]) -> np.ndarray:
+        self._latent_grid(np.array([block.max() for block in sizes]))  # Refuses blocks that are too large.
         integrals = self._integrate_product(
             [len(block) for block in sizes],
             lambda t: [self.intensity.log_moments(block, t) for block in sizes],
@@ -111,7 +124,7 @@ class NRMI(Law):
         return self._integrate_product(counts.tolist(), factors) - math.lgamma(counts.sum())
 
     def mixed_cluster_count_pmf(self, size_pmf: np.ndarray) -> np.ndarray:
-        """Sampling at Poisson rate u shows Poisson(mass psi) clusters, with independent sizes of law M_q / q!.
+        """Sampling at rate u shows independent Poisson(M_q / q!) numbers of clusters of each size q.
 
         P(K_n = k) is n times the integral over t of the chance that k clusters show and their sizes sum to n.
         """
@@ -137,13 +150,13 @@ class NRMI(Law):
         return result
 
     def condition(self, restaurant: Restaurant, rng: np.random.Generator) -> TiltedIntensity:
-        latent = _latent_grid(self, tuple(sorted(restaurant.table_sizes().tolist())))
-        return TiltedIntensity(self.intensity, *self.intensity.rescaled(latent.draw(1, rng)[0]))
+        log_latent = self.log_latent(restaurant.table_sizes(), rng)
+        return TiltedIntensity(self.intensity, *self.intensity.rescaled(log_latent))
 
 
 @lru_cache(maxsize=64)
-def _latent_grid(law: NRMI, sizes: tuple[int, ...]) -> Resolved:
-    return resolve(lambda t: law._log_latent_density(np.array(sizes), t), nodes=DRAW_NODES)
+def _kept_grid(law: NRMI, sizes: tuple[int, ...]) -> Resolved:
+    return law._latent_grid(np.array(sizes), DRAW_NODES)
 
 
 def _log_bell(log_moments: np.ndarray) -> np.ndarray:

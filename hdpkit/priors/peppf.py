@@ -1,7 +1,8 @@
 """The partially exchangeable partition probability: a sum over the table counts l_ij, in log space.
 
-The summand couples the l_ij only through their row sums L_i and column sums m_j. So either the groups are added
-one at a time, keeping the m_j as the state, or the species are, keeping the L_i. The cheaper way is taken.
+The summand couples the l_ij only through their row sums L_i and column sums m_j. So either the groups are
+added one at a time, keeping the m_j as the state, or the species are, keeping the L_i. The cheaper way is
+taken.
 """
 
 import math
@@ -16,8 +17,8 @@ from hdpkit.priors.gibbs import GibbsLaw
 from hdpkit.priors.law import Law, outer_sum
 from hdpkit.priors.quadrature import log_sum
 
-MOST_STATES = 2e7
-MOST_TERMS = 3e9
+MOST_STATES = 5e6
+MOST_TERMS = 2e9
 # Beyond this count, a row of Stirling numbers alone takes minutes.
 LARGEST_COUNT = 100_000
 MOST_AXES = 30
@@ -34,7 +35,7 @@ def log_convolve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _cost(spare: np.ndarray) -> float:
-    """Terms summed when the rows are convolved in turn; entry [row, axis] is its length on that axis, less 1."""
+    """Terms summed in convolving arrays in turn, where each row of `spare` is a shape, less 1."""
     with np.errstate(over="ignore"):
         states = np.prod(np.cumsum(spare, axis=0) + 1.0, axis=1)
         if states[-1] > MOST_STATES:
@@ -59,7 +60,7 @@ def _is_dirichlet(law: Law) -> bool:
 def _axes(groups: Sequence[Law], spare: np.ndarray) -> np.ndarray:
     """The axis of the state that counts each group's tables.
 
-    A Dirichlet group's V(n, L) is geometric in L, so all such groups share axis 0, as do those with no choice.
+    A Dirichlet group's V(n, L) is geometric in L, so such groups share axis 0, as do those with no choice.
     """
     own = np.array([not _is_dirichlet(law) for law in groups]) & spare.any(axis=1)
     return np.cumsum(own) * own
@@ -75,7 +76,7 @@ def _by_species(root: GibbsLaw, groups: Sequence[GibbsLaw], counts: np.ndarray, 
     state = along(0, np.zeros(1))
     for column in counts.T:
         cells = []
-        for group in np.flatnonzero(column):
+        for group in np.flatnonzero(column).tolist():
             law, weights = groups[group], groups[group].log_stirling(column[group])
             if isinstance(law, PitmanYor) and law.discount == 0:
                 weights += np.arange(len(weights)) * math.log(law.concentration)
@@ -110,6 +111,5 @@ def log_peppf(root: Law, groups: Sequence[Law], counts: np.ndarray) -> float:
             return _by_group(root, groups, counts)
     raise InputError(
         f"The exact partition probability of {counts.sum():,} observations in {len(counts)} groups and "
-        f"{counts.shape[1]:,} species is too long a sum. Use a smaller table, or condition on the tables with "
-        "log_seating_probability."
+        f"{counts.shape[1]:,} species is too long a sum. Use a smaller table, or give table_counts."
     )

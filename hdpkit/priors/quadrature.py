@@ -23,7 +23,7 @@ def log_sum(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Resolved:
-    """A log density on an even grid of y = asinh(x) that covers its mass. Further axes are further densities."""
+    """Log densities on an even grid of y = asinh(x), along the first axis, that covers their mass."""
 
     nodes: np.ndarray
     logs: np.ndarray

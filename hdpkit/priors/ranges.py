@@ -63,8 +63,8 @@ def check_targets(
         raise InputError(f"Give {' and '.join(unknown)}, or a target (clusters, correlation) to solve for.")
     if len(unknown) != targets or max(len(root), len(group)) > 1:
         raise InputError(
-            f"Leave out one parameter for each target, and at most one a level: there are {targets} target(s), "
-            f"and left out are {', '.join(unknown) or 'none'}."
+            f"Leave out one parameter for each target, and at most one a level: there are {targets} "
+            f"target(s), and left out are {', '.join(unknown) or 'none'}."
         )
     if clusters is not None:
         check_range("clusters", clusters, 1.0, observations)

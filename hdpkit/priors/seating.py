@@ -25,6 +25,12 @@ def whole_numbers(name: str, values: ArrayLike, dimensions: int, least: int = 0)
     return whole
 
 
+def nonempty_blocks(sizes: ArrayLike) -> np.ndarray:
+    if not len(blocks := whole_numbers("sizes", sizes, 1, least=1)):
+        raise InputError("sizes is empty: give at least one block.")
+    return blocks
+
+
 @dataclass(frozen=True)
 class Restaurant:
     """One level's customers and tables, by species."""
@@ -56,8 +62,8 @@ class Restaurant:
     def table_sizes(self) -> np.ndarray:
         """Customers at each table, in the order of `table_species`.
 
-        Unless the sizes are known, a species' spare customers sit at its last table. A Gibbs law depends on the
-        counts alone, so any split serves it.
+        Unless the sizes are known, a species' spare customers sit at its last table. A Gibbs law depends on
+        the counts alone, so any split serves it.
         """
         if self.known_sizes is not None:
             return self.known_sizes
@@ -85,7 +91,7 @@ class Seating:
             (tables > customers) | ((tables == 0) & (customers > 0))
         ):
             raise InputError(
-                "table_counts must have the shape of counts, and lie between 1 and the count (0 where that is 0)."
+                "table_counts must be shaped as counts, and lie between 1 and the count, or be 0 with it."
             )
         return cls(tuple(map(Restaurant, customers, tables)))
 

@@ -1,8 +1,8 @@
 """Elicitation: the parameters that give a wanted expected number of clusters and correlation.
 
-A level's open parameter is set by its tie probability, which falls as the parameter rises. A correlation r ties
-the levels together by p_0 / (1 - p_0) = p r / (1 - r), so two targets leave a search along one curve, on which
-the expected number of clusters is monotone.
+A level's open parameter is set by its tie probability, which falls as the parameter rises. A correlation r
+ties the levels together by p_0 / (1 - p_0) = p r / (1 - r), so two targets leave a search along one curve, on
+which the expected number of clusters is monotone.
 """
 
 import math
@@ -130,7 +130,7 @@ def solve_levels(
         )
         raise InputError(
             f"No parameters give {goal}{f' at correlation {correlation:g}' if odds else ''}: the "
-            f"{'least' if achieved(found) > wanted else 'most'} that these laws allow is {achieved(found):.4g}. "
-            "Change the target, a family or a fixed parameter."
+            f"{'least' if achieved(found) > wanted else 'most'} that these laws allow is "
+            f"{achieved(found):.4g}. Change the target, a family or a fixed parameter."
         )
     return levels(found)

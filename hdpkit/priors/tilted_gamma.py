@@ -27,7 +27,7 @@ def log_inverse_exponent(value: np.ndarray, discount: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class TiltedGamma:
-    """Intensity mass * s^(-1-discount) exp(-s) / Gamma(1 - discount), with jumps rescaled to make the tilt 1."""
+    """Intensity mass * s^(-1-discount) exp(-s) / Gamma(1 - discount): jumps are scaled to tilt 1."""
 
     discount: float
     mass: float

@@ -1,4 +1,4 @@
-"""The posterior of an NRMI from any Lévy density: its intensity tilted by exp(-U s), and a jump at each table."""
+"""The posterior under any Lévy density: the intensity tilted by exp(-U s), and a jump at each table."""
 
 import math
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class TiltedIntensity:
         return sums
 
     def largest_first(self, rng: np.random.Generator) -> Series:
-        """Ferguson-Klass: jump i is where the intensity's tail reaches the i-th time of a unit Poisson process."""
+        """Ferguson-Klass: the jumps are where the intensity's tail reaches a unit Poisson process's times."""
         jumps, log_jumps, log_weights, _ = self.intensity.lattice(SERIES_LEVEL)
         weights = np.exp(log_weights + self.log_factor - math.exp(self.log_latent) * jumps)
         edges = (log_jumps[1:] + log_jumps[:-1]) / 2

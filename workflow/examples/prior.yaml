@@ -20,7 +20,7 @@ studies:
         root: {family: pitman_yor, discount: 0.5}
         group: {family: pitman_yor, discount: 0.5}
         target: {clusters: 20, correlation: 0.5}
-      Dirichlet root, inverse Gaussian groups:
+      Mixed:
         root: {family: dirichlet}
         group: {family: inverse_gaussian}
         target: {clusters: 20, correlation: 0.5}
