@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdpkit.jit import step
+from hdpkit.jit import subroutine
 
 
 class Adjacency(NamedTuple):
@@ -37,7 +37,7 @@ def places_within(lengths: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
 
 
-@step
+@subroutine
 def place_of(graph: Adjacency, u: int, v: int) -> int:
     """Where v stands among the neighbours of u, or -1."""
     for place in range(graph.degrees[u]):
@@ -46,7 +46,7 @@ def place_of(graph: Adjacency, u: int, v: int) -> int:
     return -1
 
 
-@step
+@subroutine
 def toggle_edge(graph: Adjacency, u: int, v: int) -> None:
     for end, other in ((u, v), (v, u)):
         place = place_of(graph, end, other)
@@ -58,7 +58,7 @@ def toggle_edge(graph: Adjacency, u: int, v: int) -> None:
             graph.neighbours[end, place] = graph.neighbours[end, graph.degrees[end]]
 
 
-@step
+@subroutine
 def common_neighbours(graph: Adjacency, u: int, v: int, common: np.ndarray) -> int:
     """Write the common neighbours into `common` and return their number."""
     if graph.degrees[u] > graph.degrees[v]:
@@ -72,7 +72,7 @@ def common_neighbours(graph: Adjacency, u: int, v: int, common: np.ndarray) -> i
     return count
 
 
-@step
+@subroutine
 def can_remove(graph: Adjacency, common: np.ndarray, count: int) -> bool:
     """An edge can go exactly when the common neighbours of its ends are all joined."""
     for first in range(count):
@@ -82,7 +82,7 @@ def can_remove(graph: Adjacency, common: np.ndarray, count: int) -> bool:
     return True
 
 
-@step
+@subroutine
 def can_add(graph: Adjacency, u: int, v: int, common: np.ndarray, count: int) -> bool:
     """An edge can be added exactly when the common neighbours of its ends separate them."""
     marks, queue = graph.marks, graph.queue

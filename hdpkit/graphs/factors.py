@@ -9,13 +9,13 @@ import math
 import numpy as np
 
 from hdpkit.graphs.cliques import Cliques
-from hdpkit.jit import bare_kernel, step
+from hdpkit.jit import bare_kernel, subroutine
 
 # Rounding can push the ratio of two determinants below zero when a far outlier leaves a cluster.
 SMALLEST_RATIO = 1e-14
 
 
-@step
+@subroutine
 def whiten_block(packed: np.ndarray, start: int, size: int, work: np.ndarray) -> None:
     """Replace the packed block at `start` by its whitener."""
     row = start
@@ -90,7 +90,7 @@ def log_growth(
     return plain, sized
 
 
-@step
+@subroutine
 def add_outer(
     cliques: Cliques, whitener: np.ndarray, vector: np.ndarray, weight: float, work: np.ndarray
 ) -> float:
@@ -150,7 +150,7 @@ def draw_precisions(
                         blocks[index, np.uint64(row + m)] += work[i] * work[m]
 
 
-@step
+@subroutine
 def dot(columns: np.ndarray, u: int, v: int, start: int, stop: int) -> float:
     """The inner product of part of two rows of `columns`, in four running sums that do not wait on each other."""
     a, b, c, d = 0.0, 0.0, 0.0, 0.0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdpkit.jit import bare_kernel, step
+from hdpkit.jit import bare_kernel, subroutine
 
 MAX_CLUSTERS = 127
 NO_TABLE = -1
@@ -65,7 +65,7 @@ class Franchise(NamedTuple):
         return weights / weights.sum(axis=1, keepdims=True)
 
 
-@step
+@subroutine
 def count_row(franchise: Franchise, row: int, change: int) -> None:
     """Seat a row at its cluster and table (`change` is 1), or unseat it (-1)."""
     group, label, table = franchise.groups[row], franchise.labels[row], franchise.tables[row]
@@ -89,7 +89,7 @@ def _seat_all(franchise: Franchise) -> None:
         count_row(franchise, row, np.int64(1))
 
 
-@step
+@subroutine
 def urn_weights(franchise: Franchise, group: int, label: int) -> tuple[float, float]:
     """The chances that the group's next row joins a cluster at an old table, and at a new one.
 
@@ -118,7 +118,7 @@ def _fill_weights(franchise: Franchise, weights: np.ndarray) -> None:
             weights[group, label] = old + new
 
 
-@step
+@subroutine
 def choose_table(franchise: Franchise, row: int, rng: np.random.Generator) -> None:
     """Draw the table of an unseated row, given its cluster."""
     if not franchise.grouped:

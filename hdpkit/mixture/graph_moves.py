@@ -11,7 +11,7 @@ import numpy as np
 from hdpkit.graphs.adjacency import Adjacency, can_add, can_remove, common_neighbours, place_of, toggle_edge
 from hdpkit.graphs.conjugate import Samples
 from hdpkit.graphs.factors import dot, whiten_block
-from hdpkit.jit import bare_kernel, step
+from hdpkit.jit import bare_kernel, subroutine
 
 SHORTLIST = 12
 NO_VERTEX = -1
@@ -37,7 +37,7 @@ class EdgeScores(NamedTuple):
         return cls(samples, float(degrees), scale, float(spread), max_clique, *scratch)
 
 
-@step
+@subroutine
 def edge_gain(scores: EdgeScores, shared: int) -> float:
     """l(S+u+v) + l(S) - l(S+u) - l(S+v) over all clusters, where `members` lists S, then u and v."""
     centred, bounds, means = scores.samples
@@ -64,7 +64,7 @@ def edge_gain(scores: EdgeScores, shared: int) -> float:
     return gain
 
 
-@step
+@subroutine
 def _toggle_above(graph: Adjacency, scores: EdgeScores, u: int, v: int, threshold: float) -> float:
     """Toggle an edge if that is allowed and gains more than `threshold`; return the gain, or else NaN."""
     members = scores.members
