@@ -6,7 +6,9 @@ from scipy import special, stats
 
 from hdpkit.errors import InputError
 from hdpkit.priors import NRMI, Dirichlet, GeneralizedGamma, Hierarchy, Stable
-from tests.priors.enumeration import written_gamma
+from hdpkit.priors.seating import Restaurant
+from hdpkit.priors.tilted_intensity import TiltedIntensity
+from tests.priors.enumeration import assert_mean, written_gamma
 
 
 @pytest.mark.parametrize(
@@ -70,3 +72,16 @@ def test_a_density_that_underflows_is_refused_and_its_logarithm_serves():
 def test_a_density_that_defines_no_nrmi_is_refused(density, message):
     with pytest.raises(InputError, match=message):
         NRMI(density)
+
+
+@pytest.mark.parametrize(("log_latent", "mass"), [(0.5, 3.0), (300.0, 1e-3)])
+def test_jumps_given_the_latent_have_the_generalized_gammas_moments(log_latent, mass):
+    """In units of 1 / (1 + U), tables have Gamma(q - sigma) jumps, and the rest has mass c (1 + U)^sigma."""
+    intensity, rng = written_gamma(0.03, mass).intensity, np.random.default_rng(1)
+    tilted = TiltedIntensity(intensity, *intensity.rescaled(log_latent))
+    unit, unseen = np.logaddexp(0, tilted.log_latent), mass * (1 + math.exp(log_latent)) ** 0.03
+    tables = tilted.table_jumps(Restaurant.of_blocks(np.tile([1, 40], 3000)), rng)
+    assert_mean(np.exp(tables + unit).reshape(-1, 2), [0.97, 39.97])
+    totals = np.exp([tilted.spread(np.array([0.25, 0.75]), rng) + unit for _ in range(600)])
+    assert_mean(totals, [0.25 * unseen, 0.75 * unseen])
+    assert_mean((totals.sum(axis=1) - unseen) ** 2, 0.97 * unseen)
