@@ -23,7 +23,7 @@ def check_rows(
     tidy column to the user's name for it.
     """
     problems = []
-    for column, faulty, fault, remedy in _faults(table, covariates):
+    for column, faulty, fault, remedy in row_faults(table, covariates):
         rows = table.index[np.asarray(faulty, dtype=bool)]
         if len(rows):
             shown = ", ".join(map(str, rows[:ROWS_SHOWN]))
@@ -41,7 +41,7 @@ def check_rows(
         )
 
 
-def _faults(table: pd.DataFrame, covariates: Sequence[str]) -> Iterator[tuple[str, pd.Series, str, str]]:
+def row_faults(table: pd.DataFrame, covariates: Sequence[str]) -> Iterator[tuple[str, pd.Series, str, str]]:
     """Column, mask of the rows at fault, the fault and its remedy."""
     first = "time_lower" if "time_lower" in table else "time"
     needed = [first, "entry", "group", "treatment", *covariates] + ["event"] * (first == "time")
