@@ -1,0 +1,5 @@
+"""How many new species more sampling will find, in each of several related libraries."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

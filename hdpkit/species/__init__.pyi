@@ -1,0 +1,12 @@
+from .findings import tabulate as tabulate
+from .fitted import Fit as Fit
+from .fitted import load as load
+from .fitting import fit as fit
+from .fitting import fit_study as fit_study
+from .ingest.clustering import prepare as prepare
+from .ingest.reading import read_input as read_input
+from .ingest.settings import Input as Input
+from .narrative import narrate as narrate
+from .plots import draw as draw
+from .settings import Model as Model
+from .settings import Outputs as Outputs

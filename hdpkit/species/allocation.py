@@ -1,0 +1,65 @@
+"""Splitting a budget among the libraries so as to find the most species new to the whole study."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hdpkit.species.forecaster import Root
+from hdpkit.species.outlook import Outlook, stack
+
+# The recommendation is the best of these steps from an even split towards the optimum of the mean curves.
+BLENDS = np.linspace(0, 1, 5)
+
+
+class Allocation(NamedTuple):
+    split: pd.DataFrame
+    """A row a library."""
+    gain: pd.DataFrame
+    """Species new to the study under the recommended and the even split, and the gain of one over the other."""
+
+
+def allocate(outlook: Outlook, budget: float, cost: np.ndarray, usable: np.ndarray) -> Allocation:
+    """`cost` is that of a raw read, of which the share `usable` is counted. An even split spends alike on each."""
+    libraries = outlook.counts.libraries
+    best = _best_shares(outlook, budget * usable / cost)
+    raw = np.floor(budget * (np.outer(best, BLENDS) + (1 - BLENDS) / libraries) / cost[:, None] + 1e-9)
+    reads = np.floor(raw * usable[:, None] + 1e-9)
+    finds = np.stack(
+        [outlook.forecaster.moments(library, reads[library]).mean[1] for library in range(libraries)], 1
+    )
+    found = outlook.forecaster.root.union(finds) if outlook.borrows else finds.sum(axis=1)
+    chosen = int(found.mean(axis=0).argmax())
+    split = {
+        "library": outlook.counts.library_names,
+        "raw_reads": raw[:, chosen].astype(np.int64),
+        "reads": reads[:, chosen].astype(np.int64),
+        "spend": raw[:, chosen] * cost,
+        "even_raw_reads": raw[:, 0].astype(np.int64),
+        "even_reads": reads[:, 0].astype(np.int64),
+    }
+    plans, most = found[:, [chosen, 0]], reads[:, [chosen, 0]].sum(axis=0)
+    futures = outlook.simulate(plans, plans * (1 - plans / np.maximum(most, 1)), most)
+    gain = [
+        {"plan": ["recommended", "even"], **outlook.summary(plans, futures)},
+        {"plan": ["gain"], **outlook.summary(plans[:, :1] - plans[:, 1:])},
+    ]
+    return Allocation(pd.DataFrame(split), stack(gain))
+
+
+def _best_shares(outlook: Outlook, affordable: np.ndarray) -> np.ndarray:
+    """Libraries' efforts add up and each is concave in its share, so the steepest stretches are bought first."""
+    libraries = len(affordable)
+    coarse, fine = (np.geomspace(0.02 / libraries, 1, points) for points in (16, 400))
+    widths, slopes = np.diff(fine, prepend=0), np.empty((libraries, len(fine)))
+    for library in range(libraries):
+        finds = outlook.forecaster.moments(library, coarse * affordable[library]).mean[1].mean(axis=0)
+        if outlook.borrows:
+            root = outlook.forecaster.root
+            finds = Root(np.median(root.discount, keepdims=True).clip(0), np.median(root.mass)).effort(finds)
+        logs = np.log(np.maximum(finds, 1e-300))
+        elasticity = np.interp(np.log(fine), np.log(coarse), np.gradient(logs, np.log(coarse)))
+        slopes[library] = np.exp(np.interp(np.log(fine), np.log(coarse), logs)) * elasticity / fine
+    order = np.argsort(-np.minimum.accumulate(slopes, axis=1), axis=None, kind="stable")
+    bought = np.diff(np.minimum(np.cumsum(widths[order % len(fine)]), 1), prepend=0)
+    return np.bincount(order // len(fine), bought, libraries)

@@ -1,0 +1,90 @@
+"""A count table as arrays, which is what the models read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hdpkit.errors import InputError
+from hdpkit.tables.messages import listing
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One entry of `library`, `species` and `count` for each cell that has reads, in order of library."""
+
+    library_names: pd.Index
+    species_names: pd.Index
+    library: np.ndarray
+    species: np.ndarray
+    count: np.ndarray
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Counts":
+        """From a tidy table, whose rows are in canonical order."""
+        library, library_names = pd.factorize(table["library"])
+        species, species_names = pd.factorize(table["species"])
+        names = (pd.Index(np.asarray(labels)) for labels in (library_names, species_names))
+        return cls(*names, library=library, species=species, count=table["count"].to_numpy(np.int64))
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "library": pd.Categorical.from_codes(self.library, self.library_names),
+                "species": pd.Categorical.from_codes(self.species, self.species_names),
+                "count": self.count,
+            }
+        )
+
+    @property
+    def libraries(self) -> int:
+        return len(self.library_names)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.searchsorted(self.library, np.arange(self.libraries + 1))
+
+    def cells(self, library: int) -> slice:
+        return slice(self.starts[library], self.starts[library + 1])
+
+    @cached_property
+    def reads(self) -> np.ndarray:
+        return np.add.reduceat(self.count, self.starts[:-1])
+
+    @cached_property
+    def richness(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @cached_property
+    def pooled(self) -> np.ndarray:
+        """Each species' reads in the whole study."""
+        return np.bincount(self.species, self.count).astype(np.int64)
+
+    @cached_property
+    def private(self) -> np.ndarray:
+        """Whether each cell's species is in no other library."""
+        return self.pooled[self.species] == self.count
+
+    def spectrum(self, largest: int) -> np.ndarray:
+        """The number of species with r reads in library i at [i, r], for r up to `largest`."""
+        places = self.library * (largest + 2) + np.minimum(self.count, largest + 1)
+        return np.bincount(places, minlength=self.libraries * (largest + 2)).reshape(-1, largest + 2)[:, :-1]
+
+    def of_library(self, library: int) -> np.ndarray:
+        """The library's reads of every species in the study."""
+        reads = np.zeros(len(self.species_names), np.int64)
+        reads[self.species[self.cells(library)]] = self.count[self.cells(library)]
+        return reads
+
+    def position(self, name: object) -> int:
+        """The index of the library with this name. A config gives names as text, so they are compared so."""
+        if str(name) not in self._positions:
+            raise InputError(
+                f'There is no library "{name}". The libraries are {listing(list(self._positions))}.'
+            )
+        return self._positions[str(name)]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {str(name): position for position, name in enumerate(self.library_names)}

@@ -1,0 +1,35 @@
+"""Which model the settings mean for a given table."""
+
+from dataclasses import dataclass
+
+from hdpkit.errors import InputError
+from hdpkit.species.settings import Model
+
+RARE_COUNTS = "rare_counts"
+
+
+@dataclass(frozen=True)
+class Design:
+    method: str
+    """RARE_COUNTS, or the name of an exact model."""
+    pooling: str
+    roots: int
+    """1 where libraries borrow, one a library where each has its own hierarchy, 0 where each is a plain urn."""
+    borrows: bool
+
+
+def choose_design(model: Model, libraries: int, labelled: bool) -> Design:
+    method: str = model.model
+    if method == "auto":
+        method = "hpy" if model.names_parameters() or model.pooling == "tied" else RARE_COUNTS
+    if not labelled and model.pooling == "tied" and method != "py" and libraries > 1:
+        raise InputError(
+            "These libraries have no species labels in common, so no root can tie them. "
+            "Use model: py, or leave out pooling."
+        )
+    if method == "py":
+        return Design(method, model.pooling, 0, False)
+    if labelled and libraries > 1 and model.pooling != "none":
+        return Design(method, model.pooling, 1, True)
+    # One library cannot tell two levels apart, unless the user's values or priors do it.
+    return Design(method, "none", libraries if model.names_parameters() else 0, False)

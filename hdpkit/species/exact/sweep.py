@@ -1,0 +1,180 @@
+"""One sweep of the exact sampler, and what is recorded of it."""
+
+import math
+
+import numpy as np
+
+from hdpkit.jit import kernel
+from hdpkit.priors.tempered_stable import log_tempered_stable
+from hdpkit.species.exact.cells import SMALL, draw_table_counts
+from hdpkit.species.exact.laws import draw_coordinate, latent, opening_mass
+from hdpkit.species.exact.parameters import parameters_at, update_libraries, update_root
+from hdpkit.species.exact.records import LATENT, LIBRARY, ROOT, Franchise, Priors, State, Tuning
+
+
+@kernel
+def _root_blocks(root: int, species_tables: np.ndarray, data: Franchise) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of tables that a root's species have, and how many species have each."""
+    node = len(data.reads) + root
+    first, last = data.block_starts[node], data.block_starts[node + 1]
+    active = species_tables[data.species_starts[root] : data.species_starts[root + 1]]
+    room = last - first + len(active)
+    sizes, multiplicities, places, used = np.zeros(room), np.zeros(room), np.zeros(SMALL + 1), 0
+    for block in range(first, last):
+        sizes[used], multiplicities[used] = data.block_sizes[block], data.block_multiplicities[block]
+        used += 1
+    for tables in active:
+        place = int(places[min(tables, SMALL)]) if tables < SMALL else 0
+        if place == 0:
+            sizes[used] = tables
+            used += 1
+            places[min(tables, SMALL)] = place = used
+        multiplicities[place - 1] += 1.0
+    return sizes[:used], multiplicities[:used]
+
+
+@kernel
+def _totals(sizes: np.ndarray, multiplicities: np.ndarray) -> tuple[float, float]:
+    n = k = 0.0
+    for index in range(len(sizes)):
+        n += sizes[index] * multiplicities[index]
+        k += multiplicities[index]
+    return n, k
+
+
+@kernel
+def _draw_root_weights(
+    normalised: object,
+    tables: np.ndarray,
+    weights: np.ndarray,
+    n: float,
+    k: float,
+    discount: float,
+    concentration: float,
+    rng: np.random.Generator,
+) -> None:
+    """The weights of a root's active species, given that all its k species have n tables."""
+    total, rest = 0.0, n - k * discount
+    for species in range(len(tables)):
+        weights[species] = rng.standard_gamma(tables[species] - discount)
+        total += weights[species]
+        rest -= tables[species] - discount
+    if normalised is None:
+        rest += concentration + k * discount
+    else:
+        coordinate = draw_coordinate(normalised, n, k, k, discount, concentration, rng)
+        log_mass, _ = latent(normalised, n, k, discount, concentration, coordinate)
+        total += math.exp(log_tempered_stable(discount, math.exp(log_mass), 1.0, rng))
+    total += rng.standard_gamma(max(rest, 1e-300))
+    for species in range(len(tables)):
+        weights[species] = max(weights[species] / max(total, 1e-300), 1e-200)
+
+
+@kernel
+def update_roots(
+    normalised: object,
+    state: State,
+    data: Franchise,
+    priors: Priors,
+    tuning: Tuning,
+    learning_rate: float,
+    rng: np.random.Generator,
+) -> None:
+    """Each root's parameters with its weights integrated out, then its weights."""
+    for root in range(len(data.species_starts) - 1):
+        node, first, last = len(data.reads) + root, data.species_starts[root], data.species_starts[root + 1]
+        sizes, multiplicities = _root_blocks(root, state.species_tables, data)
+        update_root(
+            normalised, node, sizes, multiplicities, state.positions, priors, tuning, learning_rate, rng
+        )
+        discount, concentration = parameters_at(state.positions[node], priors, ROOT)
+        n, k = _totals(sizes, multiplicities)
+        tables, weights = state.species_tables[first:last], state.root_weights[first:last]
+        _draw_root_weights(normalised, tables, weights, n, k, discount, concentration, rng)
+
+
+@kernel
+def update_table_counts(
+    normalised: object,
+    state: State,
+    data: Franchise,
+    priors: Priors,
+    anchors: np.ndarray,
+    stirling: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Each library's tables given its latent mass, then that mass given the tables."""
+    for library in range(len(data.reads)):
+        if data.root_of[library] < 0:
+            continue
+        position, reads, anchor = state.positions[library], data.reads[library], anchors[library]
+        discount, concentration = parameters_at(position, priors, LIBRARY)
+        mass = math.exp(latent(normalised, reads, anchor, discount, concentration, position[LATENT])[0])
+        first, last = data.cell_starts[library], data.cell_starts[library + 1]
+        counts, species = data.cell_counts[first:last], data.cell_species[first:last]
+        tables = draw_table_counts(counts, species, state.root_weights, mass, discount, stirling, rng)
+        for cell in range(len(tables)):
+            change = tables[cell] - state.table_counts[first + cell]
+            state.table_counts[first + cell] += change
+            state.species_tables[species[cell]] += change
+            state.library_tables[library] += change
+        tables_in_all = state.library_tables[library]
+        position[LATENT] = draw_coordinate(
+            normalised, reads, tables_in_all, anchor, discount, concentration, rng
+        )
+
+
+@kernel
+def sweep(
+    normalised: object,
+    state: State,
+    data: Franchise,
+    priors: Priors,
+    tuning: Tuning,
+    sweeps: int,
+    learning_rate: float,
+    stirling: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    for _ in range(sweeps):
+        update_roots(normalised, state, data, priors, tuning, learning_rate, rng)
+        update_libraries(normalised, state, data, priors, tuning, stirling, learning_rate, rng)
+        update_table_counts(normalised, state, data, priors, tuning.anchors, stirling, rng)
+
+
+@kernel
+def record_urns(normalised: object, state: State, data: Franchise, priors: Priors, urns: np.ndarray) -> None:
+    """Discount, concentration, number of draws, number of blocks and opening mass of each library and root."""
+    libraries = len(data.reads)
+    for node in range(len(urns)):
+        discount, concentration = parameters_at(state.positions[node], priors, int(node >= libraries))
+        if node < libraries:
+            n, k = data.reads[node], state.library_tables[node]
+        else:
+            sizes, multiplicities = _root_blocks(node - libraries, state.species_tables, data)
+            n, k = _totals(sizes, multiplicities)
+        urns[node, 0], urns[node, 1], urns[node, 2], urns[node, 3] = discount, concentration, n, k
+        urns[node, 4] = opening_mass(normalised, n, k, discount, concentration)
+
+
+@kernel
+def record_absent(species_tables: np.ndarray, data: Franchise, absent: np.ndarray) -> None:
+    """How many species each library lacks, and their tables, by class. All libraries share one root."""
+    classes, everywhere = np.zeros(len(species_tables)), np.zeros((len(data.class_edges), 2))
+    for species, tables in enumerate(species_tables):
+        kind = 0
+        while kind + 1 < len(data.class_edges) and data.class_edges[kind + 1] <= tables:
+            kind += 1
+        classes[species] = kind
+        everywhere[kind, 0] += 1.0
+        everywhere[kind, 1] += tables
+    for library in range(len(absent)):
+        for kind in range(len(everywhere)):
+            for part in range(2):
+                absent[library, kind, part] = (
+                    everywhere[kind, part] + data.inactive_absent[library, kind, part]
+                )
+        for cell in range(data.cell_starts[library], data.cell_starts[library + 1]):
+            species = data.cell_species[cell]
+            absent[library, int(classes[species]), 0] -= 1.0
+            absent[library, int(classes[species]), 1] -= species_tables[species]

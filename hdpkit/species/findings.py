@@ -1,0 +1,182 @@
+"""Every table of a species study."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from hdpkit.figures.thinning import trace_table
+from hdpkit.kind import Findings, Ingested
+from hdpkit.mcmc.summary import summarise
+from hdpkit.species.backtest import REACH
+from hdpkit.species.discovery import discovery
+from hdpkit.species.fitted import Fit
+from hdpkit.species.outlook import reads_by_library, stack
+from hdpkit.species.settings import Outputs
+
+CURVE_POINTS = 16
+# A curve that goes this many times beyond its library is spaced, and drawn, on a log scale.
+LOG_BEYOND = 30
+
+
+def tabulate(data: Ingested, fit: Fit, outputs: Outputs) -> Findings:
+    fit = fit.with_usable_fraction(outputs.usable_fraction or _file_fractions(data, fit))
+    counts, level, interval = fit.counts, outputs.level, outputs.interval
+    reads = reads_by_library(counts, outputs.additional)
+    logarithmic = any(sizes.max() > LOG_BEYOND * counts.reads[library] for library, sizes in reads.items())
+    curves = _curves(fit, reads, logarithmic, outputs)
+    tables = {
+        "discovery": fit.discovery(outputs.additional, level, interval),
+        "libraries": _libraries(fit),
+        "coverage": fit.coverage(level, interval),
+        "hill_numbers": fit.hill_numbers(level),
+        "accumulation": _accumulation(fit, curves, level),
+        "discovery_decay": curves[curves["quantity"] == "discovery_probability"].drop(columns="quantity"),
+        "spectrum": _spectrum(fit, level),
+        "parameters": _parameters(fit, level),
+        "traces": _traces(fit),
+        "diagnostics": fit.diagnostics(),
+    }
+    if outputs.at_least:
+        tables["at_least"] = fit.at_least(outputs.at_least, outputs.additional, level, interval)
+    if outputs.target_coverage or outputs.target_new_species:
+        tables["reads_needed"] = fit.reads_needed(outputs.target_coverage, outputs.target_new_species, level)
+    if isinstance(fit.side_fit("backtest"), Fit):
+        tables["backtest"] = fit.backtest(level)
+    if fit.design.borrows or outputs.pairs:
+        tables["shared"] = fit.shared(outputs.additional, outputs.pairs, level, interval)
+    if fit.design.borrows:
+        typical = np.ceil(np.median(counts.reads) * np.array([0.5, 1, 2, 4]))
+        tables["next_species"] = fit.next_species(outputs.additional, outputs.next_species, level)
+        tables["new_library"] = fit.new_library(
+            outputs.additional if isinstance(outputs.additional, list) else typical, level, interval
+        )
+    budget = outputs.budget or float(
+        np.sum(counts.reads / (1 if fit.usable_fraction is None else fit.usable_fraction))
+    )
+    if fit.design.borrows or outputs.budget:
+        tables["allocation"], tables["allocation_gain"] = fit.allocate(budget, outputs.cost, level)
+    facts = asdict(fit.design) | {
+        "model": fit.model.model_dump(exclude_none=True),
+        "labelled": fit.labelled,
+        "species": len(counts.species_names),
+        "level": level,
+        "interval": interval,
+        "reach": REACH,
+        "logarithmic": logarithmic,
+        "budget": budget,
+        "priced": outputs.cost is not None,
+        "draws": list(fit.posterior.draws["discount"].shape[:2]),
+        "failed": [side for side in fit.sides.values() if isinstance(side, str)],
+    }
+    tables["forecast"] = _forecast(tables["discovery"], fit.design.borrows)
+    tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
+    return Findings(tables, _headline(tables["discovery"]), facts)
+
+
+def _file_fractions(data: Ingested, fit: Fit) -> dict[str, float] | None:
+    """The shares that the file's summary rows give, where they cover every library."""
+    given = data.facts["usable_fraction"]
+    return given if set(given) == set(map(str, fit.libraries)) else None
+
+
+def _forecast(table: pd.DataFrame, borrows: bool) -> pd.DataFrame:
+    """The part of `discovery` that a report leads with, in words."""
+    words = {"new_species": "this library"} | ({"new_to_all": "the study"} if borrows else {})
+    table = table[table["quantity"].isin(words)]
+    return table.assign(quantity=table["quantity"].map(words)).rename(columns={"quantity": "new_to"})
+
+
+def _headline(table: pd.DataFrame) -> pd.DataFrame:
+    farthest = table[table["additional"] == table.groupby("library")["additional"].transform("max")]
+    words = {"new_species": "Species new to the library", "discovery_probability": "Discovery probability"}
+    shown = farthest[farthest["quantity"].isin(words)]
+    subjects = [
+        f"{name}, {reads:,} more reads"
+        for name, reads in zip(shown["library"], shown["additional"], strict=True)
+    ]
+    return shown[["mean", "lower", "upper", "mcse"]].assign(
+        subject=subjects, quantity=shown["quantity"].map(words)
+    )[["subject", "quantity", "mean", "lower", "upper", "mcse"]]
+
+
+def _libraries(fit: Fit) -> pd.DataFrame:
+    counts, spectrum = fit.counts, fit.counts.spectrum(2)
+    table = pd.DataFrame({"library": counts.library_names, "reads": counts.reads, "species": counts.richness})
+    if fit.labelled and counts.libraries > 1:
+        table["only_here"] = np.bincount(counts.library, counts.private).astype(int)
+    table = table.assign(singletons=spectrum[:, 1], doubletons=spectrum[:, 2])
+    return table if fit.usable_fraction is None else table.assign(usable_fraction=fit.usable_fraction)
+
+
+def _curves(fit: Fit, reads: dict[int, np.ndarray], logarithmic: bool, outputs: Outputs) -> pd.DataFrame:
+    grids = {}
+    for library, sizes in reads.items():
+        depth, steps = fit.counts.reads[library], np.linspace(0, 1, CURVE_POINTS)
+        end = sizes.max() or depth
+        grids[library] = np.unique(
+            np.round(depth * np.expm1(steps * np.log1p(end / depth)) if logarithmic else end * steps**1.3)
+        )
+    fits = {"joint": fit, "alone": fit.side_fit("alone")} if fit.design.borrows else {"alone": fit}
+    parts = []
+    for name, each in fits.items():
+        if isinstance(each, Fit):
+            quantities = ["discovery_probability", *["new_species"] * (each is fit)]
+            table = discovery(each.outlook(outputs.level, outputs.interval), grids, quantities)
+            table.insert(1, "fit", name)
+            parts.append(table)
+    return fit.marked(pd.concat(parts, ignore_index=True))
+
+
+def _accumulation(fit: Fit, curves: pd.DataFrame, level: float) -> pd.DataFrame:
+    ahead = curves[curves["quantity"] == "new_species"]
+    libraries = fit.counts.library_names.get_indexer(ahead["library"])
+    ahead = ahead.assign(
+        part="forecast",
+        reads=ahead["additional"] + fit.counts.reads[libraries],
+        **{name: ahead[name] + fit.counts.richness[libraries] for name in ("mean", "lower", "upper")},
+    )
+    seen = fit.rarefaction(level=level).assign(part="rarefaction", beyond_backtest=False)
+    columns = ["library", "part", "reads", "mean", "lower", "upper", "mcse", "beyond_backtest"]
+    table = pd.concat([seen.assign(mcse=0.0)[columns], ahead[columns]], ignore_index=True)
+    return table.iloc[np.argsort(fit.counts.library_names.get_indexer(table["library"]), kind="stable")]
+
+
+def _spectrum(fit: Fit, level: float) -> pd.DataFrame:
+    outlook, parts = fit.outlook(level), []
+    for library in range(fit.counts.libraries):
+        fitted = outlook.forecaster.spectrum(library)[:, 1 : fit.counts.reads[library] + 1]
+        reads = np.arange(1, fitted.shape[1] + 1)
+        observed = np.bincount(
+            fit.counts.count[fit.counts.cells(library)].clip(max=reads[-1] + 1), minlength=reads[-1] + 1
+        )
+        futures = outlook.simulate(fitted, fitted, fit.counts.reads[library] // reads)
+        parts.append(
+            {"library": outlook.name(library), "reads": reads, "observed": observed[reads]}
+            | outlook.summary(fitted, futures)
+        )
+    return stack(parts)
+
+
+def _parameters(fit: Fit, level: float) -> pd.DataFrame:
+    """With medians, since a mean can be carried off by a long tail."""
+    return stack(
+        {"parameter": name, "library": list(map(str, fit.libraries)) if values.ndim > 2 else ""}
+        | {"median": np.median(values, axis=(0, 1))}
+        | summarise(values, level)
+        for name, values in fit.draws.items()
+    )
+
+
+def _traces(fit: Fit) -> pd.DataFrame:
+    """The parameters, those of the first library standing for all, and the chance of a new species."""
+    shown = {}
+    for name, values in fit.draws.items():
+        label = name.replace("_", " ")
+        if values.ndim > 2:
+            label, values = f"{label}, {fit.libraries[0]}", values[:, :, 0]
+        if np.ptp(values) > 0:
+            shown |= {f"log {label}": np.log(values)} if "concentration" in name else {label: values}
+    outlook = fit.outlook(most=np.prod(fit.posterior.draws["discount"].shape[:2]))
+    chance = outlook.forecaster.moments(0, np.zeros(1)).mean[-1].reshape(outlook.chains, -1)
+    return trace_table(shown | {f"discovery probability, {fit.libraries[0]}": chance}, points=60)

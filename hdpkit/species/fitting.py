@@ -1,0 +1,48 @@
+"""From a table and settings to a fit."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from hdpkit.errors import InputError
+from hdpkit.kind import Ingested
+from hdpkit.species.counts import Counts
+from hdpkit.species.denoised import refuse_denoised
+from hdpkit.species.fitted import Fit
+from hdpkit.species.ingest.tidy import tidy_counts
+from hdpkit.species.settings import Model
+
+
+def fit(
+    counts: pd.DataFrame,
+    *,
+    labelled: bool = True,
+    usable_fraction: float | Mapping[Any, float] | None = None,
+    **settings: Any,
+) -> Fit:
+    """Fit a table of `library`, `species` and `count`.
+
+    `settings` are the keys of `Model`: seed, chains, min_ess, max_draws, model, pooling, fixed, priors and
+    singletons_removed. With `labelled=False`, species labels mean nothing across libraries, and none borrows.
+    """
+    model = Model.parse(settings)
+    return _fit_table(tidy_counts(counts), model, labelled).with_usable_fraction(usable_fraction)
+
+
+def fit_study(data: Ingested, model: Model) -> Fit:
+    main = _fit_table(data.table, model, data.facts["labelled"])
+    return replace(main, sides={name: main.side_fit(name) for name in main.side_names()})
+
+
+def _fit_table(table: pd.DataFrame, model: Model, labelled: bool) -> Fit:
+    counts = Counts.of(table)
+    if model.singletons_removed:
+        raise InputError(
+            "singletons_removed is true. The rarest species are the only evidence about the unseen ones, so no "
+            "forecast is made. Use the table from before denoising or filtering."
+        )
+    if model.singletons_removed is None:
+        refuse_denoised(counts)
+    return Fit.sample(counts, model, labelled)

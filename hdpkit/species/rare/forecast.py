@@ -1,0 +1,117 @@
+"""Forecasts of the rare-count model, in closed form given a draw."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hdpkit.mcmc.chains import stream
+from hdpkit.mcmc.posterior import Draws
+from hdpkit.species.counts import Counts
+from hdpkit.species.forecaster import Moments, Root
+from hdpkit.species.rare.likelihood import SOFT_FLOOR, evaluate
+from hdpkit.species.rare.strata import TYPICAL_EVIDENCE, stratify, stratum_of
+from hdpkit.species.streams import Stream
+
+# The unseen species need not follow the law of the rare ones: the sd of the log of their gains' ratio.
+DISCREPANCY = 0.07
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """A library's unseen species, by stratum on the last axis. Time is in units of its present depth."""
+
+    absent: np.ndarray
+    rate: np.ndarray
+    gain: np.ndarray
+    scale: np.ndarray
+
+    def hazard(self, time: np.ndarray | float) -> np.ndarray:
+        """Minus the log chance that a species stays unseen; in stratum 0, the expected number found."""
+        growth = np.log1p(self.scale * time) / self.scale
+        power = (self.scale - self.gain) * growth
+        return (
+            self.rate * growth * np.divide(np.expm1(power), power, out=np.ones_like(power), where=power != 0)
+        )
+
+    def found(self, time: np.ndarray | float) -> np.ndarray:
+        hazard = self.hazard(time)
+        return self.by_stratum(hazard, self.absent * -np.expm1(-hazard))
+
+    def by_stratum(self, private: np.ndarray | float, shared: np.ndarray) -> np.ndarray:
+        return np.where(np.arange(len(self.absent)) == 0, private, shared)
+
+    @property
+    def mass(self) -> np.ndarray:
+        """Expected reads of the unseen species in a unit of time."""
+        return self.rate * self.by_stratum(1.0, self.absent)
+
+
+class RareCountForecaster:
+    def __init__(self, counts: Counts, draws: Draws, borrow: bool, seed: int) -> None:
+        self.counts, self.draws, self.seed = counts, draws, seed
+        self.strata = stratify(counts, borrow)
+
+    def _unseen(self, library: int) -> tuple[Unseen, np.ndarray]:
+        """The unseen species and the mass of all species, shaped draw, 1, stratum and draw, 1, 1."""
+        rng = stream(self.seed, Stream.UNSEEN, library)
+        rate, gain, scale = (
+            self.draws[name][:, library, None].astype(float) for name in ("rate", "gain", "scale")
+        )
+        spectra = self.strata.spectra[library]
+        unseen = Unseen(spectra[:, 0], rate, gain * rng.lognormal(0, DISCREPANCY, (len(gain), 1, 1)), scale)
+        mass = unseen.mass.sum(axis=2, keepdims=True)
+        seen = np.maximum(self.counts.reads[library] - mass.mean(), gain * spectra[:, 1]).max(axis=2)
+        return unseen, mass + rng.gamma(np.maximum(seen, 0.01))[:, None]
+
+    def moments(self, library: int, additional: np.ndarray) -> Moments:
+        unseen, total = self._unseen(library)
+        time = additional[:, None] / total
+        hazard = unseen.hazard(time)
+        staying = unseen.by_stratum(1.0, np.exp(-hazard))
+        found = unseen.by_stratum(hazard, unseen.absent * -np.expm1(-hazard))
+        decay = np.exp(-unseen.gain / unseen.scale * np.log1p(unseen.scale * time))
+        remaining = unseen.mass * decay * staying
+        mass, mass_variance = unseen.mass.sum(axis=2), (unseen.mass * unseen.gain).sum(axis=2)
+        # Reads arrive at random times here; the delta method conditions on their number.
+        reads_variance = additional + time[..., 0] ** 2 * mass_variance
+        pieces = (found, found * staying, remaining / total, time * unseen.mass * staying)
+        mean, variance = [], []
+        for strata in (slice(None), slice(1), slice(1, None)):
+            count, spread, slope, covariance = (piece[..., strata].sum(axis=2) for piece in pieces)
+            mean.append(count)
+            variance.append(spread - 2 * slope * covariance + slope**2 * reads_variance)
+        total = total[..., 0]
+        share = mass / total
+        share_variance = ((1 - share) / total) ** 2 * mass_variance
+        mean.append(additional * share)
+        variance.append(additional * (share * (1 - share) + (additional - 1) * share_variance))
+        size = unseen.gain / (1 + unseen.scale * time) + unseen.rate * decay * (1 - staying)
+        mean.append(remaining.sum(axis=2) / total)
+        variance.append(((1 - mean[-1]) / total) ** 2 * (remaining * size).sum(axis=2))
+        return Moments(np.stack(mean), np.stack(variance))
+
+    def spectrum(self, library: int) -> np.ndarray:
+        rate, gain, scale = (self.draws[name][:, library].astype(float) for name in ("rate", "gain", "scale"))
+        floored = scale + SOFT_FLOOR * np.log(-np.expm1(-scale / SOFT_FLOOR))
+        spectra, weights = self.strata.spectra[library], self.strata.weights[library]
+        scores, terms = evaluate(
+            np.stack([np.log(rate), np.log(gain), floored], axis=2),
+            np.tile(spectra, (len(rate), 1, 1)),
+            np.tile(weights, (len(rate), 1)),
+        )
+        fitted = (terms[:, :, 0] * scores[:, :, 4:]).sum(axis=1)
+        fitted[:, 0] = 0
+        return fitted[:, : max(5, (weights > 0.1).sum())]
+
+    @cached_property
+    def root(self) -> Root:
+        return Root(self.draws["root_discount"], self.draws["root_concentration"])
+
+    @cached_property
+    def classes(self) -> tuple[np.ndarray, np.ndarray]:
+        return stratum_of(self.strata.evidence), TYPICAL_EVIDENCE[: self.strata.spectra.shape[1]]
+
+    def chances(self, library: int, additional: float) -> np.ndarray:
+        unseen, total = self._unseen(library)
+        return -np.expm1(-unseen.hazard(additional / total))[:, 0]

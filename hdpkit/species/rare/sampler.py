@@ -1,0 +1,59 @@
+"""The rare-count model as a Markov kernel."""
+
+import numpy as np
+
+from hdpkit.mcmc.posterior import Draws
+from hdpkit.species.counts import Counts
+from hdpkit.species.rare.forecast import Unseen
+from hdpkit.species.rare.laplace import approximate
+from hdpkit.species.rare.likelihood import SOFT_FLOOR
+from hdpkit.species.rare.prior import build_prior
+from hdpkit.species.rare.strata import stratify
+from hdpkit.species.rare.sweep import State, sweep
+
+
+class RareCountSampler:
+    block_draws = 20
+    warmup_blocks = 3
+
+    def __init__(self, counts: Counts, borrow: bool) -> None:
+        self.names, self.borrow = counts.library_names, borrow
+        strata = stratify(counts, borrow)
+        self.spectra, self.weights = np.ascontiguousarray(strata.spectra), strata.weights
+        self.gaussian, self.spreads = approximate(strata, build_prior(strata, counts.reads, borrow))
+
+    def start(self, rng: np.random.Generator) -> State:
+        own_axes, common_axes = self.gaussian.own_axes, self.gaussian.common_axes
+        own, common = rng.standard_normal(own_axes.shape[:2]), rng.standard_normal(common_axes.shape[1])
+        offset = np.einsum("ra,rap->rp", own, own_axes) + common @ common_axes
+        return State(own, common, offset, np.full(len(own) + 1, -1.0))
+
+    def advance(self, state: State, rng: np.random.Generator, block: int) -> tuple[State, Draws]:
+        learning_rate = 0.6 / (1 + block) ** 2 if block < self.warmup_blocks else 0.0
+        offsets = np.empty((self.block_draws, *state.offset.shape))
+        for draw in range(self.block_draws):
+            sweep(state, self.gaussian, self.spectra, self.weights, learning_rate, rng)
+            offsets[draw] = state.offset
+        coordinates = self.gaussian.centre + offsets.reshape(-1, *self.gaussian.centre.shape)
+        rate, gain = np.exp(coordinates[..., 0]), np.exp(coordinates[..., 1])
+        scale = SOFT_FLOOR * np.logaddexp(0, coordinates[..., 2] / SOFT_FLOOR)
+        libraries = len(self.names)
+        discount = 1 - gain[:, :, 0] / scale[:, :, 0]
+        draws = {"discount": discount[:, :libraries], "concentration": (rate / scale)[:, :libraries, 0]}
+        if self.borrow:
+            # A species just found once is found again at the rate of stratum 1, which gives the overlap.
+            overlap = rate[:, :-1, 1].sum(axis=1) / rate[:, :-1, 0].sum(axis=1)
+            draws |= {"root_discount": discount[:, -1], "root_concentration": (1 - discount[:, -1]) / overlap}
+        strata = {"rate": rate, "gain": gain, "scale": scale}
+        return state, draws | {
+            name: values[:, :libraries].astype(np.float32) for name, values in strata.items()
+        }
+
+    def watch(self, draws: Draws) -> Draws:
+        watched = {name: draws[name] for name in ("root_discount", "root_concentration") if name in draws}
+        watched["discount, median"] = np.median(draws["discount"], axis=2)
+        for library, name in enumerate(self.names):
+            parameters = (draws[part][:, :, library].astype(float) for part in ("rate", "gain", "scale"))
+            found = Unseen(self.spectra[library, :, 0], *parameters).found(2.0)
+            watched[f"new_species[{name}]"] = found.sum(axis=-1)
+        return watched

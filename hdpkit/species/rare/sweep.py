@@ -1,0 +1,127 @@
+"""Hamiltonian moves in the axes of the Gaussian approximation: one for each row, then one for what they share.
+
+In those axes the posterior is standard normal but for a remainder, each stratum's log likelihood less its
+quadratic. Rows are accepted one by one, so the step size does not shrink with the number of libraries.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hdpkit.jit import kernel
+from hdpkit.species.rare.laplace import Gaussian
+from hdpkit.species.rare.likelihood import new_workspace, score, write_terms
+
+TRAJECTORY = 1.4
+MAX_LEAPS = 24
+TARGET_ACCEPTANCE = 0.8
+
+
+class State(NamedTuple):
+    own: np.ndarray
+    common: np.ndarray
+    offset: np.ndarray
+    """Coordinates less the centre, shaped row, coordinate."""
+    log_steps: np.ndarray
+    """Of each row's move, and last of the common one."""
+
+
+@kernel
+def _remainder(
+    first: int,
+    offset: np.ndarray,
+    gaussian: Gaussian,
+    spectra: np.ndarray,
+    weights: np.ndarray,
+    slope: np.ndarray,
+) -> float:
+    """The remainder of the rows from `first` on; its gradient goes into `slope`."""
+    total, work = 0.0, new_workspace(spectra.shape[2])
+    for place in range(len(offset)):
+        row = first + place
+        for stratum in range(spectra.shape[1]):
+            at, centre = 3 * stratum, gaussian.centre[row, stratum]
+            information = gaussian.information[row, stratum]
+            if information[0, 0] == 0.0:
+                continue
+            shift = (offset[place, at], offset[place, at + 1], offset[place, at + 2])
+            write_terms(centre[0] + shift[0], centre[1] + shift[1], centre[2] + shift[2], stratum > 0, work)
+            values = score(spectra[row, stratum], weights[row], stratum > 0, work)
+            total += values[0]
+            for k in range(3):
+                pull = (
+                    information[k, 0] * shift[0] + information[k, 1] * shift[1] + information[k, 2] * shift[2]
+                )
+                total -= shift[k] * (gaussian.slope[row, stratum, k] - 0.5 * pull)
+                slope[place, at + k] = values[k + 1] - gaussian.slope[row, stratum, k] + pull
+    return total
+
+
+@kernel
+def _hamiltonian_move(
+    first: int,
+    position: np.ndarray,
+    offset: np.ndarray,
+    axes: np.ndarray,
+    step: float,
+    gaussian: Gaussian,
+    spectra: np.ndarray,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+) -> float:
+    """Move `position`, which shifts the rows in `offset` along `axes`. Returns the chance of acceptance."""
+    leaps = min(math.ceil(TRAJECTORY / step), MAX_LEAPS)
+    step = min(step, TRAJECTORY / leaps) * (0.7 + 0.5 * rng.random())
+    moved, shifted, slope = position.copy(), offset.copy(), np.zeros(offset.shape)
+    momentum, log_ratio = np.zeros(len(position)), 0.0
+    for axis in range(len(position)):
+        momentum[axis] = rng.standard_normal()
+        log_ratio += 0.5 * (momentum[axis] ** 2 + moved[axis] ** 2)
+    for leap in range(leaps + 1):
+        remainder = _remainder(first, shifted, gaussian, spectra, weights, slope)
+        log_ratio += remainder * ((leap == leaps) - (leap == 0))
+        kick = step if 0 < leap < leaps else 0.5 * step
+        for axis in range(len(position)):
+            force = -moved[axis]
+            for place in range(len(offset)):
+                for k in range(offset.shape[1]):
+                    force += axes[place, axis, k] * slope[place, k]
+            momentum[axis] += kick * force
+            if leap < leaps:
+                drift = step * momentum[axis]
+                moved[axis] += drift
+                for place in range(len(offset)):
+                    for k in range(offset.shape[1]):
+                        shifted[place, k] += drift * axes[place, axis, k]
+    for axis in range(len(position)):
+        log_ratio -= 0.5 * (momentum[axis] ** 2 + moved[axis] ** 2)
+    chance = math.exp(min(log_ratio, 0.0)) if math.isfinite(log_ratio) else 0.0
+    if rng.random() < chance:
+        for axis in range(len(position)):
+            position[axis] = moved[axis]
+        for place in range(len(offset)):
+            for k in range(offset.shape[1]):
+                offset[place, k] = shifted[place, k]
+    return chance
+
+
+@kernel
+def sweep(
+    state: State,
+    gaussian: Gaussian,
+    spectra: np.ndarray,
+    weights: np.ndarray,
+    learning_rate: float,
+    rng: np.random.Generator,
+) -> None:
+    rows = len(spectra)
+    for move in range(rows + (len(state.common) > 0)):
+        if move < rows:
+            first, position = move, state.own[move]
+            offset, axes = state.offset[move : move + 1], gaussian.own_axes[move : move + 1]
+        else:
+            first, position, offset, axes = 0, state.common, state.offset, gaussian.common_axes
+        step = math.exp(state.log_steps[move])
+        chance = _hamiltonian_move(first, position, offset, axes, step, gaussian, spectra, weights, rng)
+        state.log_steps[move] = min(state.log_steps[move] + learning_rate * (chance - TARGET_ACCEPTANCE), 0.0)
