@@ -1,2 +1,11 @@
+from .fitting import fit as fit
+from .fitting import fit_study as fit_study
 from .ingest.reading import read_input as read_input
 from .ingest.settings import Input as Input
+from .narrative import narrate as narrate
+from .plots import draw as draw
+from .result import SurvivalFit as SurvivalFit
+from .result import load as load
+from .settings import Model as Model
+from .settings import Outputs as Outputs
+from .tabulation import tabulate as tabulate

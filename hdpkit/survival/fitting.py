@@ -1,0 +1,57 @@
+"""Fitting a tidy table, from Python or as a study."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from hdpkit.errors import InputError
+from hdpkit.kind import Ingested
+from hdpkit.mcmc.chains import run_chains
+from hdpkit.survival.cohort import Cohort, tidy
+from hdpkit.survival.grid import Grid
+from hdpkit.survival.result import SurvivalFit
+from hdpkit.survival.sampler.chain import HazardSampler
+from hdpkit.survival.settings import Model
+from hdpkit.survival.validation import compare_poolings
+from hdpkit.tables.messages import listing
+
+
+def fit(
+    table: pd.DataFrame,
+    covariates: Sequence[str] | None = None,
+    reference: Mapping[str, Any] | None = None,
+    **model: Any,
+) -> SurvivalFit:
+    """Fit hierarchical hazards to a table with a row for each subject.
+
+    The table has `time` and `event` (0 for censored, 1 for the event, 2, ... for competing ones), or else
+    `time_lower` and `time_upper`; and optionally `group`, `entry` and `treatment`. A covariate with a numeric
+    dtype gets one coefficient. Any other is categorical, and is measured against its first level or the one named
+    in `reference`. The remaining keywords are the fields of `Model`.
+    """
+    settings = Model.parse(model)
+    return _fit(tidy(table, () if covariates is None else covariates, reference), settings, [])
+
+
+def fit_study(data: Ingested, model: Model) -> SurvivalFit:
+    return _fit(tidy(data.table, data.facts["covariates"]), model, data.facts["causes"])
+
+
+def _fit(table: pd.DataFrame, model: Model, causes: list[str]) -> SurvivalFit:
+    cohort = Cohort.of(table)
+    if aliased := cohort.covariates.aliased():
+        raise InputError(
+            f"Other covariates determine {listing(aliased)} exactly. Remove one of those involved."
+        )
+    grid = Grid.lay(cohort, model)
+    posterior = run_chains(HazardSampler(cohort, grid, model), model)
+    comparison = compare_poolings(cohort, grid, model) if model.compare_pooling else None
+    return SurvivalFit(
+        table,
+        model,
+        grid,
+        posterior,
+        causes[: cohort.causes] or list(range(1, cohort.causes + 1)),
+        comparison,
+    )

@@ -1,0 +1,1 @@
+"""From draws of the hazards to curves, lifetimes and contrasts."""

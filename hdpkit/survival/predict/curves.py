@@ -1,0 +1,123 @@
+"""Draws of one curve: the survival of a mixture of subjects, and all that follows from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hdpkit.survival.grid import Grid
+from hdpkit.survival.predict.populations import Population
+
+# Times past the grid's end, in its units, among which a median is sought.
+TAIL = np.geomspace(1.25, 1e4, 20)
+
+
+class Part(NamedTuple):
+    """Some of a curve's subjects, who share a baseline hazard."""
+
+    share: float
+    hazards: list[np.ndarray]
+    """For each cause, draw, bin: per unit of the grid's scale."""
+    population: Population
+
+
+class Values(NamedTuple):
+    cumulative_hazard: np.ndarray
+    """draw, time: of all causes."""
+    hazard: np.ndarray
+    """cause, draw, time"""
+
+    @property
+    def survival(self) -> np.ndarray:
+        return np.exp(-self.cumulative_hazard)
+
+
+def cumulative_baseline(grid: Grid, hazard: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """draw, time: the integral of hazards shaped draw, bin. The last bin's hazard goes on for ever."""
+    bins, parts = grid.locate(times / grid.scale)
+    passed = np.zeros(hazard.shape)
+    np.cumsum(hazard[:, :-1] * grid.widths[:-1], axis=1, out=passed[:, 1:])
+    return passed[:, bins] + hazard[:, bins] * parts
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Times and rates are in the user's unit. Every subject is free of events at `start`."""
+
+    grid: Grid
+    start: float
+    parts: list[Part]
+
+    def at(self, times: np.ndarray) -> Values:
+        knots = np.append(self.start, np.maximum(times, self.start))
+        baselines = []
+        for part in self.parts:
+            totals = np.stack([cumulative_baseline(self.grid, hazard, knots) for hazard in part.hazards])
+            baselines.append(totals[..., 1:] - totals[..., :1])
+        if len(self.parts) == 1 and len(self.parts[0].population.weights) == 1:
+            risk = self.parts[0].population.risks[0][..., None]
+            return Values((risk * baselines[0]).sum(axis=0), risk * self._rates(self.parts[0], times))
+        # Survival is summed relative to the healthiest subject's, which keeps far tails from underflowing.
+        least = np.inf
+        for part, baseline in zip(self.parts, baselines, strict=True):
+            least = np.minimum(least, (part.population.risks.min(axis=0)[..., None] * baseline).sum(axis=0))
+        alive, dying = np.zeros_like(least), np.zeros_like(baselines[0])
+        for part, baseline in zip(self.parts, baselines, strict=True):
+            at_risk = np.zeros_like(baseline)
+            for weight, risk in self._nodes(part):
+                survivors = weight * np.exp(least - np.einsum("cdt,cdt->dt", risk, baseline))
+                alive += survivors
+                at_risk += risk * survivors
+            dying += at_risk * self._rates(part, times)
+        alive = np.maximum(alive, np.finfo(float).tiny)
+        return Values(np.maximum(least - np.log(alive), 0) * (times > self.start), dying / alive)
+
+    def integrals(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The restricted mean (draw, time) and the cumulative incidence (cause, draw, time). A time may be inf."""
+        clipped, edges = np.maximum(times, self.start), self.grid.edges * self.grid.scale
+        knots = np.unique(
+            np.concatenate([[self.start], clipped, edges[(edges > self.start) & (edges < times.max())]])
+        )
+        lengths = np.diff(knots)
+        bins = self.grid.locate((knots[:-1] + lengths / 2) / self.grid.scale)[0]
+        lived, struck = 0.0, 0.0
+        for part in self.parts:
+            rates = np.stack([hazard[:, bins] for hazard in part.hazards]).astype(float) / self.grid.scale
+            for weight, risk in self._nodes(part):
+                total = np.einsum("cdt,cdt->dt", risk, rates)
+                leaving = -np.expm1(-total * lengths)
+                spent = weight * leaving / total
+                spent[:, 1:] *= np.cumprod(1 - leaving[:, :-1], axis=1)
+                lived, struck = lived + spent, struck + risk * rates * spent
+        places = np.searchsorted(knots, clipped)
+        area, incidence = (
+            np.cumulative_sum(x, axis=-1, include_initial=True)[..., places] for x in (lived, struck)
+        )
+        return np.minimum(times, self.start) + area, incidence
+
+    def median(self) -> np.ndarray:
+        """draw: inf where survival is still above a half at the end of TAIL."""
+        knots = np.concatenate([self.grid.edges, TAIL]) * self.grid.scale
+        knots = np.append(self.start, knots[knots > self.start])
+        totals = self.at(knots).cumulative_hazard
+        reached = totals[:, -1] > np.log(2)
+        after = np.maximum((totals > np.log(2)).argmax(axis=1), 1)
+        low, high = np.take_along_axis(totals, np.column_stack([after - 1, after]), axis=1).T
+        share = (np.log(2) - low) / np.where(reached, high - low, 1)
+        return np.where(reached, knots[after - 1] + share * (knots[after] - knots[after - 1]), np.inf)
+
+    def _rates(self, part: Part, times: np.ndarray) -> np.ndarray:
+        """cause, draw, time: baseline hazards, joined by straight lines between the middles of the bins."""
+        middles = self.grid.middles * self.grid.scale
+        place = np.interp(times, middles, np.arange(len(middles)))
+        before, after = np.floor(place).astype(int), np.ceil(place).astype(int)
+        rates = [h[:, before] * (1 - place + before) + h[:, after] * (place - before) for h in part.hazards]
+        return np.stack(rates) * ((times >= self.start) / self.grid.scale)
+
+    @staticmethod
+    def _nodes(part: Part) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each weight and risk, shaped to multiply arrays whose last axis is time."""
+        return zip(
+            part.share * part.population.weights[..., None], part.population.risks[..., None], strict=True
+        )

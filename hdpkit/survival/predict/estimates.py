@@ -1,0 +1,59 @@
+"""Tables of curves and lifetimes, from draws laid end to end."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hdpkit.mcmc.summary import BATCHES, bounds, summarise
+from hdpkit.survival.predict.curves import Curve
+
+
+def by_mean(draws: np.ndarray, chains: int, level: float) -> dict[str, np.ndarray]:
+    """mean, lower, upper and mcse of draws shaped draw, ..."""
+    return summarise(draws.reshape(chains, len(draws) // chains, -1), level)
+
+
+def by_median(draws: np.ndarray, chains: int, level: float) -> dict[str, np.ndarray]:
+    """The same with the posterior median under `mean`, for quantities whose posterior mean may be infinite."""
+    draws = draws.reshape(len(draws), -1)
+    lower, upper = bounds(draws, level)
+    batches = np.array([np.median(batch, axis=0) for batch in np.array_split(draws, BATCHES * chains)])
+    with np.errstate(invalid="ignore"):
+        mcse = batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
+    return {"mean": np.median(draws, axis=0), "lower": lower, "upper": upper, "mcse": mcse}
+
+
+def chance(happened: np.ndarray, chains: int) -> dict[str, np.ndarray]:
+    """A posterior probability, which has no interval."""
+    return by_mean(happened.astype(float), chains, 0.5) | dict.fromkeys(
+        ("lower", "upper"), np.array([np.nan])
+    )
+
+
+def over_time(
+    draws: np.ndarray, times: np.ndarray, causes: list[Any], chains: int, level: float, **labels: Any
+) -> pd.DataFrame:
+    """A row for each time, from draws shaped draw, time; or for each cause too, from cause, draw, time."""
+    if draws.ndim == 3 and len(causes) > 1:
+        labels |= {"cause": np.repeat(causes, len(times))}
+        times = np.tile(times, len(causes))
+    draws = np.hstack(list(draws)) if draws.ndim == 3 else draws
+    return pd.DataFrame({**labels, "time": times, **by_mean(draws, chains, level)})
+
+
+def lifetimes(curve: Curve, horizon: float, follow_up: float, chains: int, level: float) -> pd.DataFrame:
+    """The restricted mean, the median and the mean, with how much of each lies beyond `follow_up`."""
+    restricted, seen_restricted, seen, whole = curve.integrals(
+        np.array([horizon, min(horizon, follow_up), follow_up, np.inf])
+    )[0].T
+    median = curve.median()
+    rows = [
+        ("rmst", by_mean, restricted, np.mean(1 - seen_restricted / restricted)),
+        ("median", by_median, median, np.mean(median > follow_up)),
+        ("mean", by_median, whole, np.median(1 - seen / whole)),
+    ]
+    return pd.concat(
+        pd.DataFrame({"quantity": name, **summary(draws, chains, level), "beyond_follow_up": beyond})
+        for name, summary, draws, beyond in rows
+    )

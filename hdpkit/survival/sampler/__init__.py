@@ -1,0 +1,1 @@
+"""The Markov chain: `chain` prepares and drives it, and `sweep` lists its steps."""

@@ -1,0 +1,114 @@
+"""The sampler that `run_chains` drives. Causes are independent given the data, and advance side by side."""
+
+import math
+
+import numpy as np
+
+from hdpkit.mcmc.posterior import Draws
+from hdpkit.survival.cohort import Cohort, cause_suffix
+from hdpkit.survival.grid import Grid
+from hdpkit.survival.kernels import candidate_widths
+from hdpkit.survival.sampler.preparation import (
+    initial_state,
+    newton_scratch,
+    prepare_design,
+    prepare_subjects,
+)
+from hdpkit.survival.sampler.records import Latent, State, Trace
+from hdpkit.survival.sampler.sweep import run_sweeps
+from hdpkit.survival.settings import Model
+
+# Sweeps are thinned so that large fits store few, nearly independent draws.
+VALUES_PER_SWEEP = 400
+MOST_THINNING = 12
+# A hazard that would underflow in single precision is raised to this, so that ratios exist.
+SMALLEST_HAZARD = 1e-30
+WATCHED_GROUPS = 12
+SPREADS = ("level_spread", "tilt_spread", "bend_spread")
+
+
+class HazardSampler:
+    warmup_blocks = 5
+
+    def __init__(self, cohort: Cohort, grid: Grid, model: Model) -> None:
+        self.grid, self.model, self.covariates = grid, model, cohort.covariates
+        merged = model.pooling == "complete"
+        self.labels = ["all"] if merged else cohort.groups
+        self.data = [prepare_subjects(cohort, grid, cause + 1, merged) for cause in range(cohort.causes)]
+        self.designs = [prepare_design(latent, grid, model) for _, latent in self.data]
+        values = len(self.labels) * len(grid.widths)
+        self.thinning = min(MOST_THINNING, 2 + values // VALUES_PER_SWEEP) * (
+            1 if model.kernel == "adaptive" else 2
+        )
+        self.block_draws = math.ceil(200 / self.thinning)
+
+    def start(self, rng: np.random.Generator) -> tuple[tuple[Latent, State], ...]:
+        return tuple(
+            (Latent(*(array.copy() for array in latent)), initial_state(design, rng, len(self.labels)))
+            for (_, latent), design in zip(self.data, self.designs, strict=True)
+        )
+
+    def advance(
+        self, state: tuple[tuple[Latent, State], ...], rng: np.random.Generator, block: int
+    ) -> tuple[tuple[tuple[Latent, State], ...], Draws]:
+        gain = 0.3 / (1 + block) if block < self.warmup_blocks else 0.0
+        draws: Draws = {}
+        for cause, (latent, own) in enumerate(state):
+            size, terms = self.block_draws, len(latent.coefficients)
+            trace = Trace(
+                np.empty((size, *own.hazard.shape), np.float32),
+                np.empty((size, terms)),
+                np.empty((size, 3)),
+                np.empty((size, len(own.concentration), 4)),
+            )
+            design, subjects, newton = (
+                self.designs[cause],
+                self.data[cause][0],
+                newton_scratch(len(own.trend), terms),
+            )
+            run_sweeps(design, subjects, latent, own, newton, trace, self.thinning, gain, block == 0, rng)
+            draws |= {name + cause_suffix(cause + 1): values for name, values in self._named(trace).items()}
+        return state, draws
+
+    def _named(self, trace: Trace) -> Draws:
+        model, grid = self.model, self.grid
+        pools = trace.pools if model.pooling == "none" else trace.pools[:, 0]
+        draws = {"scaled_hazard": np.maximum(trace.hazard, np.float32(SMALLEST_HAZARD))}
+        if self.covariates.terms:
+            draws["coefficients"] = trace.coefficients / self.covariates.scales
+        draws |= {"concentration": pools[..., 0], "root_concentration": pools[..., 1]}
+        if model.kernel == "adaptive":
+            draws["width"] = grid.scale * (1 - grid.edges[0]) / pools[..., 2]
+        elif model.kernel != "dykstra_laud":
+            widths = candidate_widths(grid, model)
+            draws["width"] = np.interp(pools[..., 3], np.arange(len(widths)), widths)
+        if self.designs[0].pool_size > 1 and model.fixed.level is None:
+            draws |= dict(
+                zip(SPREADS if model.kernel == "adaptive" else SPREADS[:1], trace.spread.T, strict=False)
+            )
+        return draws
+
+    def watch(self, draws: Draws) -> Draws:
+        """Hyperparameters, coefficients and the baseline cumulative hazard at quartiles of the event times."""
+        watched = {}
+        for cause, (subjects, latent) in enumerate(self.data, start=1):
+            suffix = cause_suffix(cause)
+            by_size = np.argsort(-subjects.group_events, kind="stable")
+            groups = by_size[np.unique(np.linspace(0, len(by_size) - 1, WATCHED_GROUPS).astype(int))]
+            for name in ("concentration", "root_concentration", "width", *SPREADS):
+                values = draws.get(name + suffix, np.empty(0))
+                if values.ndim == 2:
+                    watched[name + suffix] = values
+                elif values.ndim == 3:
+                    watched |= {f"{name}{suffix}[{self.labels[g]}]": values[..., g] for g in groups[:3]}
+            for index, term in enumerate(self.covariates.terms):
+                watched[f"coefficient{suffix}[{term.name}]"] = draws["coefficients" + suffix][..., index]
+            running = np.cumsum(latent.events.sum(axis=0))
+            quartiles = np.searchsorted(running, np.array([0.5, 0.25, 0.75]) * running[-1]) + 1
+            for rank, group in enumerate(groups):
+                for stop in quartiles[: 3 if rank == 0 else 1]:
+                    name = f"cumulative_hazard{suffix}[{self.labels[group]}, {self.grid.edges[stop] * self.grid.scale:.4g}]"
+                    watched[name] = (
+                        draws["scaled_hazard" + suffix][:, :, group, :stop] @ self.grid.widths[:stop]
+                    )
+        return watched

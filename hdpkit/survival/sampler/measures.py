@@ -1,0 +1,117 @@
+"""One cell's mass under a generalised gamma measure, at either level of the hierarchy.
+
+A mass with prior `mean` m and `concentration` a has Laplace transform exp(-a m psi(u / a)), where
+psi(u) = ((1 + u)^discount - 1) / discount, or log(1 + u) for the gamma measure at discount 0. Its likelihood is
+mass^count exp(-mass exposure). The `count` items sit at atoms of the measure: events at a group's tables, and
+tables at the root's atoms.
+"""
+
+import math
+
+import numpy as np
+
+from hdpkit.jit import subroutine
+from hdpkit.mcmc.variates import log_gamma_variate
+from hdpkit.priors.tempered_stable import log_tempered_stable
+from hdpkit.survival.sampler.records import Family
+
+# Keeps the logarithm of a mass finite.
+SMALLEST_MASS = 1e-200
+# Terms this far below the largest, on the log scale, are lost in its rounding error.
+NEGLIGIBLE = -37.0
+
+
+@subroutine
+def laplace_exponent(log_tilt: float, discount: float) -> float:
+    """psi(u), from log(1 + u)."""
+    return log_tilt if discount == 0.0 else math.expm1(discount * log_tilt) / discount
+
+
+@subroutine
+def _sum_over_atoms(log_stirling: np.ndarray, count: int, log_shape: float) -> tuple[int, float, float]:
+    """Of the log-concave terms S(count, k) shape^k: the first k that matters, the largest log, and the sum over it."""
+    mode, high = 1, count
+    while mode < high:
+        middle = (mode + high) // 2
+        if log_stirling[count, middle + 1] + log_shape > log_stirling[count, middle]:
+            mode = middle + 1
+        else:
+            high = middle
+    top = log_stirling[count, mode] + mode * log_shape
+    first, total = mode, 0.0
+    while first > 1 and log_stirling[count, first - 1] + (first - 1) * log_shape - top > NEGLIGIBLE:
+        first -= 1
+    for atoms in range(first, count + 1):
+        term = log_stirling[count, atoms] + atoms * log_shape - top
+        if atoms > mode and term < NEGLIGIBLE:
+            break
+        total += math.exp(term)
+    return first, top, total
+
+
+@subroutine
+def log_marginal(family: Family, mean: float, concentration: float, count: int, exposure: float) -> float:
+    """log E[mass^count exp(-mass exposure)]."""
+    shape, log_tilt = concentration * mean, math.log1p(exposure / concentration)
+    result = -shape * laplace_exponent(log_tilt, family.discount)
+    if count == 0:
+        return result
+    result -= count * (log_tilt + math.log(concentration))
+    if family.discount == 0.0:
+        return result + math.lgamma(shape + count) - math.lgamma(shape)
+    _, top, total = _sum_over_atoms(family.log_stirling, count, math.log(shape) + family.discount * log_tilt)
+    return result + top + math.log(total)
+
+
+@subroutine
+def draw_atoms(
+    family: Family, mean: float, concentration: float, count: int, exposure: float, rng: np.random.Generator
+) -> int:
+    """The number of atoms at which `count` items sit, with the mass integrated out."""
+    if count <= 1:
+        return count
+    shape = concentration * mean
+    if family.discount == 0.0:
+        atoms = 1
+        for seated in range(1, count):
+            atoms += rng.random() * (shape + seated) < shape
+        return atoms
+    log_shape = math.log(shape) + family.discount * math.log1p(exposure / concentration)
+    first, top, total = _sum_over_atoms(family.log_stirling, count, log_shape)
+    total *= rng.random()
+    for atoms in range(first, count):
+        total -= math.exp(family.log_stirling[count, atoms] + atoms * log_shape - top)
+        if total < 0.0:
+            return atoms
+    return count
+
+
+@subroutine
+def draw_mass(
+    discount: float,
+    mean: float,
+    concentration: float,
+    jumps: float,
+    exposure: float,
+    rng: np.random.Generator,
+) -> float:
+    """The tilted measure's total plus the occupied atoms, whose gamma shape is jumps = count - discount atoms."""
+    shape, rate = concentration * mean, concentration + exposure
+    if discount == 0.0:
+        mass = math.exp(log_gamma_variate(shape + jumps, rng)) / rate
+    else:
+        mass = math.exp(log_tempered_stable(discount, shape, rate / concentration, rng)) / concentration
+        if jumps > 0.0:
+            mass += math.exp(log_gamma_variate(jumps, rng)) / rate
+    return max(mass, SMALLEST_MASS)
+
+
+@subroutine
+def mass_moments(
+    discount: float, mean: float, concentration: float, jumps: float, exposure: float
+) -> tuple[float, float]:
+    """Mean and variance of `draw_mass`."""
+    shape, scale = concentration * mean, 1.0 / (concentration + exposure)
+    if discount > 0.0:
+        shape *= (1.0 + exposure / concentration) ** discount
+    return (shape + jumps) * scale, ((1.0 - discount) * shape + jumps) * scale * scale

@@ -1,0 +1,180 @@
+"""From a cohort and the settings to the records of one cause's chain."""
+
+import numpy as np
+
+from hdpkit.errors import InputError
+from hdpkit.priors.stirling import log_stirling_table
+from hdpkit.survival.cohort import Cohort
+from hdpkit.survival.grid import Grid
+from hdpkit.survival.kernels import kernel_table
+from hdpkit.survival.sampler.records import COEFFICIENTS, Design, Family, Latent, Newton, State, Subjects
+from hdpkit.survival.sampler.subjects import sum_exposure
+from hdpkit.survival.settings import Model
+
+# The priors, as docs/models/survival.md lists them. Triples are for the level, the tilt and the bend of a trend.
+LOG_CONCENTRATION = (5.0, 2.0)
+LOG_ROOT_CONCENTRATION = (4.0, 1.5)
+TREND_SD = (2.0, 1.0, 0.3)
+SPREAD_SD = (1.0, 0.4, 0.1)
+RAMP = 0.4
+POWER = 2
+CELL_SHARE = 0.2
+CELL_SHAPE = 4
+COEFFICIENT_SD = 2.5
+# The Stirling numbers of generalised gamma measures take memory in the square of the events.
+MAX_EVENTS_WITH_DISCOUNT = 8000
+
+
+def prepare_subjects(cohort: Cohort, grid: Grid, cause: int, merged: bool) -> tuple[Subjects, Latent]:
+    """The records of the data, with the coefficients at 0. `merged` makes one group of all."""
+    intervals = np.flatnonzero(cohort.in_interval)
+    intervals = intervals[cohort.take(intervals).canonical_order()]
+    order = np.concatenate([intervals, np.flatnonzero(~cohort.in_interval)])
+    cohort = cohort.take(order) if len(intervals) else cohort
+    groups, group = (1, np.zeros_like(cohort.group)) if merged else (len(cohort.groups), cohort.group)
+    bins, happened = len(grid.widths), cohort.cause == cause
+
+    exit_bin, exit_part = grid.locate(grid.exits(cohort))
+    entry_bin, entry_part = grid.locate(grid.scaled(cohort.entry if np.ptp(cohort.entry) else np.empty(0)))
+    ends = grid.scaled(np.column_stack([cohort.lower[: len(intervals)], cohort.upper[: len(intervals)]]))
+    events = np.bincount((group * bins + exit_bin)[happened], minlength=groups * bins).reshape(groups, bins)
+
+    covariates = (cohort.covariates.values - cohort.event_centre(cause)) / cohort.covariates.scales
+    group_events, group_means = events.sum(axis=1), np.zeros((groups, covariates.shape[1]))
+    np.add.at(group_means, group[happened], covariates[happened])
+    group_means /= np.maximum(group_events, 1)[:, None]
+    within = covariates[happened] - group_means[group[happened]]
+
+    subjects = Subjects(
+        group, entry_bin, entry_part, *grid.locate(ends), np.ascontiguousarray(covariates),
+        np.zeros((groups, bins)), group_events, group_means, within.T @ within,
+    )  # fmt: skip
+    latent = Latent(
+        coefficients=np.zeros(covariates.shape[1]),
+        risk=np.ones(len(group)),
+        exit_bin=exit_bin,
+        exit_part=exit_part,
+        events=events,
+        exposure=np.zeros((groups, bins)),
+        spare_risk=np.ones(len(group) if covariates.size else 0),
+        running=np.zeros((groups, bins + 1)),
+    )
+    if not covariates.size:
+        # Only imputation changes the exposure, so the rows with known times are summed once and left behind.
+        visited = len(intervals)
+        latent.risk[:visited] = 0.0
+        sum_exposure(grid.widths, subjects, latent, latent.risk, latent.exposure)
+        subjects = subjects._replace(
+            exposure=latent.exposure.copy(),
+            **{
+                name: getattr(subjects, name)[:visited].copy()
+                for name in ("group", "entry_bin", "entry_part")
+            },
+        )
+        latent = latent._replace(
+            risk=np.ones(visited), exit_bin=exit_bin[:visited].copy(), exit_part=exit_part[:visited].copy()
+        )
+    sum_exposure(grid.widths, subjects, latent, latent.risk, latent.exposure)
+    return subjects, latent
+
+
+def prepare_design(latent: Latent, grid: Grid, model: Model) -> Design:
+    """The prior, centred on the crude rate of events so that the unit of time does not matter."""
+    events, exposure = latent.events.sum(axis=0), latent.exposure.sum(axis=0)
+    learned = model.fixed.level is None
+    if model.kernel == "adaptive":
+        kernels, basis = np.empty((0, 0, 0)), grid.trend_basis(events)
+        expected, unit = exposure.sum(), grid.scale
+        masses = np.minimum(np.arange(1, len(basis) + 1) / (RAMP * len(basis)), 1) ** POWER
+    else:
+        kernels, basis = kernel_table(grid, model) / model.cells, np.tile([1.0, 0, 0], (model.cells, 1))
+        expected_by_width = kernels.sum(axis=1) @ exposure
+        expected, unit, masses = expected_by_width[0], 1.0, np.ones(model.cells)
+        if learned:
+            # The level takes up a kernel's scale, so widths can be compared at equal expected events.
+            kernels, expected = kernels * (exposure.sum() / expected_by_width)[:, None, None], exposure.sum()
+    level = (events.sum() + 0.5) / expected if model.fixed.level is None else model.fixed.level * unit
+    pool_size = len(latent.events) if model.pooling == "partial" else 1
+    by_group = latent.events.sum(axis=1)
+    by_pool = by_group.reshape(-1, pool_size).sum(axis=1)
+    return Design(
+        pool_size=pool_size,
+        widths=grid.widths,
+        base_mass=np.append(0.0, np.cumsum(masses / masses.sum())),
+        basis=basis,
+        kernels=kernels,
+        group=_family(model.discount, by_group.max(), model.fixed.concentration, LOG_CONCENTRATION),
+        root=_family(
+            model.root_discount, by_pool.max(), model.fixed.root_concentration, LOG_ROOT_CONCENTRATION
+        ),
+        trend_mean=np.array([np.log(level), 0.0, 0.0]),
+        trend_sd=np.array(TREND_SD) * learned,
+        spread_sd=np.array(SPREAD_SD) * learned,
+        log_cell_prior=_log_cell_prior(len(basis)),
+        coefficient_sd=COEFFICIENT_SD,
+    )
+
+
+def _log_cell_prior(slots: int) -> np.ndarray:
+    """The number of cuts is negative binomial, with a mean that grows with the bins and so with the events."""
+    cuts, mean = np.arange(1, slots), CELL_SHARE * slots
+    return np.append(
+        [0.0, 0.0], np.cumsum(np.log((cuts - 1 + CELL_SHAPE) / cuts * mean / (mean + CELL_SHAPE)))
+    )
+
+
+def _family(discount: float, events: int, fixed: float | None, prior: tuple[float, float]) -> Family:
+    if discount > 0 and events > MAX_EVENTS_WITH_DISCOUNT:
+        raise InputError(
+            f"A generalised gamma measure can carry {MAX_EVENTS_WITH_DISCOUNT:,} events, and here one has "
+            f"{events:,}. Leave discount and root_discount at 0."
+        )
+    table = log_stirling_table(int(events), int(events), discount) if discount > 0 else np.empty((0, 0))
+    return Family(discount, table, *(prior if fixed is None else (float(np.log(fixed)), 0.0)))
+
+
+def initial_state(design: Design, rng: np.random.Generator, groups: int) -> State:
+    """Flat hazards at the crude rate, with the hyperparameters scattered over their priors."""
+    pools, slots, bins = groups // design.pool_size, len(design.basis), len(design.widths)
+    adaptive = len(design.kernels) == 0
+    cells = min(slots, int(1 + rng.integers(slots // 3 + 1))) if adaptive else slots
+    starts = np.full((pools, slots + 1), slots)
+    starts[:, :cells] = np.arange(cells) * slots // cells
+    root_mass = np.diff(design.base_mass[starts], append=1.0)
+    spread = design.spread_sd * rng.uniform(0.3, 1, 3) if design.pool_size > 1 else design.trend_sd.copy()
+    position = rng.integers(len(design.kernels), size=pools) if not adaptive else np.zeros(pools, np.int64)
+    steps = np.ones((pools, 4))
+    steps[:, COEFFICIENTS] = 0.8
+
+    def concentrations(family: Family) -> np.ndarray:
+        return np.exp(family.prior_mean + family.prior_sd * rng.uniform(-1, 1, pools))
+
+    return State(
+        hazard=np.full((groups, bins), np.exp(design.trend_mean[0])),
+        trend=design.trend_mean + 0.1 * spread * rng.standard_normal((groups, 3)),
+        common_trend=design.trend_mean.copy(),
+        spread=spread,
+        concentration=concentrations(design.group),
+        root_concentration=concentrations(design.root),
+        cell_count=np.full(pools, cells),
+        starts=starts,
+        root_mass=root_mass,
+        mass=root_mass.repeat(design.pool_size, axis=0),
+        tables=np.zeros((groups, slots), np.int64),
+        root_tables=np.zeros((pools, slots), np.int64),
+        root_atoms=np.zeros((pools, slots), np.int64),
+        slot_exposure=np.zeros((groups, slots)),
+        counts=np.zeros((groups, slots + 1), np.int64),
+        event_basis=np.zeros((groups, 3)),
+        sums=np.zeros((2, groups, slots + 1, 7)),
+        side=np.zeros(groups, np.int64),
+        width_position=position.astype(float),
+        kernel=np.empty((0, 0, 0)) if adaptive else design.kernels[position],
+        steps=steps,
+        slot_work=np.zeros(slots + 1),
+    )
+
+
+def newton_scratch(groups: int, terms: int) -> Newton:
+    size = max(terms, 3)
+    return Newton(np.zeros(size), np.zeros((size, size)), *np.zeros((3, size)), np.zeros((groups, 3)))
