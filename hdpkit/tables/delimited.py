@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -12,12 +13,13 @@ import pyarrow.csv
 from hdpkit.errors import InputError
 from hdpkit.tables.files import as_utf8
 from hdpkit.tables.grid import Grid, gather_columns
-from hdpkit.tables.header import REMARKS, Header, find_header
+from hdpkit.tables.header import REMARKS, Header, find_header, is_number
 from hdpkit.tables.limits import MAX_COLUMNS, refuse_above, refuse_large_table
 from hdpkit.tables.settings import TableSource
 
 # In order of precedence: lineages in a tab-separated file hold semicolons, and decimals hold commas.
 DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+ONE_NUMBER = re.compile(r"-?\d+,\d+|-?\d+|NA")
 SAMPLE_LINES = 400
 SAMPLE_BYTES = 2_000_000
 LONGEST_LINE = 100_000_000
@@ -35,7 +37,7 @@ def read_delimited(
     )
     delimiter = _delimiter(lines)
     sample = [_split(line, delimiter) for line in lines]
-    header = find_header(sample, known, source.header_row, where)
+    header = find_header(sample, known, source.header_row, where, delimiter)
     if ragged:
         header = header._replace(required=0)
     offset = sum(len(line.encode()) for line in lines[: header.start])
@@ -82,27 +84,33 @@ def _ends_inside_quotes(line: str) -> bool:
 
 
 def _split(line: str, delimiter: str) -> list[str]:
+    line = line.strip() if delimiter == " " else line
     with suppress(csv.Error):
-        return next(
-            csv.reader(
-                [line.strip() if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True
-            ),
-            [],
-        )
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [line]
 
 
 def _delimiter(lines: list[str]) -> str:
-    """The separator that cuts the most lines alike. `csv.Sniffer` gives up on featureCounts, mothur and AIRR."""
+    """The separator that cuts most lines alike. `csv.Sniffer` gives up on featureCounts, mothur and AIRR."""
     lines = [line for line in lines[:60] if line.strip() and not line.startswith(REMARKS)]
+    if (
+        lines
+        and "," not in lines[0]
+        and all(ONE_NUMBER.fullmatch(line.strip()) for line in lines[1:] or [""])
+    ):
+        return ";" if any("," in line for line in lines) else ","  # One column, perhaps with decimal commas.
 
     def evenness(delimiter: str) -> float:
-        widths = [width for line in lines if (width := len(_split(line, delimiter))) > 1]
-        alike = max(Counter(widths).values(), default=0)
-        # Labels hold spaces, so a space separates only where nothing else does.
-        return min(alike, len(lines) / 4) if delimiter == " " else len(widths) + alike / 4
+        rows = [row for line in lines if len(row := _split(line, delimiter)) > 1]
+        alike = max(Counter(map(len, rows)).values(), default=0)
+        with_numbers = sum(any(map(is_number, row[:50])) for row in rows)
+        if delimiter == " ":
+            # Labels hold spaces, so a space separates only where nothing else does, and not a list of names.
+            tabular = with_numbers + sum('" "' in line for line in lines)
+            return min(alike, len(lines) / 4) if tabular >= len(lines) / 2 and " " in lines[0] else 0
+        return len(rows) + (alike + with_numbers) / 4
 
-    return max(DELIMITERS, key=evenness)
+    return max(DELIMITERS, key=evenness) if lines else ","
 
 
 def _read_regular(

@@ -36,9 +36,9 @@ def gather_columns(rows: Iterable[Row], header: Header, where: str) -> list[pa.C
             if len(row) < header.required or "".join(row[width:]).strip():
                 if not is_remark(row) and len(filled(row)) > 1:
                     raise InputError(
-                        f"{where}, row {header.start + total + index + 1}: {counted(len(row), 'cell')} where the "
-                        f"table has {counted(width, 'column')}. Add the missing cells, or put quotes around "
-                        "text that holds the separator."
+                        f"{where}, row {header.start + total + index + 1}: {counted(len(row), 'cell')} where "
+                        f"the table has {counted(width, 'column')}. Add the missing cells, or put quotes "
+                        "around text that holds the separator."
                     )
                 row = [" ".join(row)]
             batch[index] = [*row[:width], *[""] * (width - len(row))]

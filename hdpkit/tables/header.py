@@ -1,5 +1,6 @@
 """Finding the row of column names among titles, comments and notes."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -35,7 +36,9 @@ def is_remark(row: Row) -> bool:
     return bool(row) and row[0].lstrip().startswith(REMARKS)
 
 
-def find_header(rows: Sequence[Row], known: Collection[str], header_row: int | None, where: str) -> Header:
+def find_header(
+    rows: Sequence[Row], known: Collection[str], header_row: int | None, where: str, delimiter: str = ""
+) -> Header:
     """The header among a table's first `rows`. `known` holds the keys of names that are likely in it."""
     occupied = [index for index, row in enumerate(rows) if filled(row)]
     if not occupied:
@@ -55,15 +58,27 @@ def find_header(rows: Sequence[Row], known: Collection[str], header_row: int | N
         return Header([""] * width, _first_full_row(rows, plain, body), width)
     names = [cell.strip(PADDING + "\xa0") for cell in rows[position]]
     below = [row for row in rows[position + 1 :] if len(filled(row)) > 1 and not is_remark(row)]
-    # R writes no name above the row names. A separator after each row adds a cell too, but an empty one.
-    if below and all(len(row) == len(names) + 1 for row in below) and any(row[-1].strip() for row in below):
+    if not any(names):
+        raise InputError(f"{where}: header_row is {header_row}, but that row is empty.")
+    if _has_row_names(names, below, delimiter):
         names.insert(0, "")
-    required = len(names)
-    while required > 1 and 2 * sum(bool("".join(row[required - 1 : required])) for row in below) <= len(
-        below
-    ):
-        required -= 1
-    return Header(names, position + 1, required)
+    # People leave off the last cells of a row where those are usually empty, as remarks are.
+    lengths = sorted(max(index for index, cell in enumerate(row) if cell) + 1 for row in below)
+    return Header(names, position + 1, min(len(names), lengths[len(lengths) // 2]) if lengths else 0)
+
+
+def _has_row_names(names: list[str], below: list[Row], delimiter: str) -> bool:
+    """R writes no name above its row names, which leaves the header one cell short."""
+    if not below or any(len(row) != len(names) + 1 for row in below):
+        return False
+    # So does a separator after each row, but then the cell to spare is empty.
+    if not any(cell.strip() for row in below for cell in row[len(names) - (not names[-1]) :]):
+        return False
+    # And so do decimal commas without quotes, which must not pass.
+    labels = [row[0] for row in below]
+    if delimiter == "," and all(label.isdecimal() for label in labels):
+        return labels == [str(number + 1) for number in range(len(labels))]
+    return delimiter != "," or len(set(labels)) == len(labels)
 
 
 def _usual(columns: list[set[int]]) -> set[int]:
@@ -74,10 +89,14 @@ def _usual(columns: list[set[int]]) -> set[int]:
 
 def _first_full_row(rows: Sequence[Row], plain: list[int], body: list[Row]) -> int:
     used = _usual([filled(row) for row in body])
-    for index in plain:
+    for place, index in enumerate(plain):
         cells = filled(rows[index])
         over_row_names = len(used) == 2 and cells == {max(used)}
-        if 2 * len(cells) > len(used) or over_row_names:
+        if (
+            2 * len(cells) > len(used)
+            or over_row_names
+            or (cells <= used and _is_like_next(rows, plain[place : place + 2]))
+        ):
             return index
     return plain[0]
 
@@ -90,7 +109,8 @@ def _locate(rows: Sequence[Row], plain: list[int], body: list[Row], known: Colle
 
     def is_data(index: int) -> bool:
         cells = [rows[index][column].strip() for column in sorted(numeric) if column < len(rows[index])]
-        return any(map(is_number, cells)) and all(is_number(cell) or cell in NO_NUMBER for cell in cells)
+        numbers = sum(map(is_number, cells))
+        return numbers > 0 and 2 * (numbers + sum(cell in NO_NUMBER for cell in cells)) >= len(cells)
 
     first = _first_full_row(rows, plain, body)
     above_data = []
@@ -99,23 +119,33 @@ def _locate(rows: Sequence[Row], plain: list[int], body: list[Row], known: Colle
             break
         above_data.append(index)
     best = max(above_data, key=recognised)
+    # BIOM and QIIME start their header with #.
+    above = rows[first - 1] if first else []
+    marked = is_remark(above) and 2 * len(filled(above)) > len(filled(rows[first]))
     if recognised(best) >= 2:
         return best
+    if marked and (recognised(first - 1) >= 2 or (is_data(first) and not recognised(first))):
+        return first - 1
     if is_data(first):
-        previous = rows[first - 1] if first else []
-        if (
-            is_remark(previous)
-            and 2 * len(filled(previous)) > len(filled(rows[first]))
-            and not recognised(first)
-        ):
-            return first - 1
         return first if recognised(first) or _numbers_are_names(rows[first], body) else None
+    if (
+        numeric
+        and not recognised(first)
+        and _is_like_next(rows, [index for index in plain if index >= first])
+    ):
+        return None
     # Of the rows of text above numbers, the fullest: the others are export details or group names.
     if numeric and len(above_data) < 30:
         return max(
             above_data, key=lambda index: (len(filled(rows[index]) - {0}), not _gap_below(rows, index))
         )
     return first
+
+
+def _is_like_next(rows: Sequence[Row], positions: list[int]) -> bool:
+    """Whether the first row is labelled like the next, as gene1 is like gene2, and so is data with a slip."""
+    stems = [re.sub(r"\d+", "0", rows[index][0]) for index in positions[:2]]
+    return len(stems) == 2 and stems[0] == stems[1] and "0" in stems[0]
 
 
 def _gap_below(rows: Sequence[Row], index: int) -> bool:
@@ -125,7 +155,8 @@ def _gap_below(rows: Sequence[Row], index: int) -> bool:
 def _numbers_are_names(row: Row, body: list[Row]) -> bool:
     """Whether a first row of numbers names the columns, as plots 1, 2, 3 or the years of a survey do."""
     if len(row) == len(body[-1]) - 1 or min(filled(row)) > min(filled(body[-1])):
-        return True
+        # Unless the table has no labels, and its first cell is merely missing.
+        return not all(map(is_number, body[-1])) or len(row) > 2 or len(row) < len(body[-1])
     numbers = [int(cell) for cell in row if cell.strip().isdecimal() and len(cell) < 10]
     return len(numbers) >= max(3, len(row) - 1) and numbers == list(
         range(numbers[0], numbers[0] + len(numbers))

@@ -81,10 +81,8 @@ def _read_with(mark: str, text: pa.Array) -> np.ndarray:
 
 def _evident_mark(point: np.ndarray, comma: np.ndarray, delimiter: str, whole: bool) -> str | None:
     """The decimal mark, from the two readings of the distinct values; None if 1,234 leaves it open."""
-    only_point, only_comma = (
-        (np.isnan(comma) & ~np.isnan(point)).sum(),
-        (np.isnan(point) & ~np.isnan(comma)).sum(),
-    )
+    only_point = np.count_nonzero(np.isnan(comma) & ~np.isnan(point))
+    only_comma = np.count_nonzero(np.isnan(point) & ~np.isnan(comma))
     if only_point or only_comma:
         return "." if only_point >= only_comma else ","
     with_comma, with_point = (np.abs(point) > np.abs(comma)).any(), (np.abs(point) < np.abs(comma)).any()
@@ -92,9 +90,11 @@ def _evident_mark(point: np.ndarray, comma: np.ndarray, delimiter: str, whole: b
     bare = np.abs(point[point == comma])
     grouped = len(bare) > 0 and bare.max() < 1000
     if with_comma and not with_point:
-        if delimiter == "," and grouped:
-            return "."
-        return "," if delimiter == ";" and not whole else None
+        if delimiter == ";":
+            return None if whole else ","
+        return "." if grouped and (whole or delimiter == ",") else None
     if with_point and not with_comma:
+        if grouped and whole and delimiter == ";":
+            return ","
         return None if grouped and (whole or delimiter == ";") else "."
     return None

@@ -1,21 +1,28 @@
 """The one way from a file to a `Table`. The format is told from the content, never from the name."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from hdpkit.errors import InputError
 from hdpkit.tables.delimited import read_delimited
 from hdpkit.tables.files import read_bytes, reading
 from hdpkit.tables.grid import Grid, is_blank, rows_without_data
+from hdpkit.tables.header import COLUMNS_SEEN, is_number
 from hdpkit.tables.labels import header_key, natural_order
-from hdpkit.tables.messages import counted, name_rows
+from hdpkit.tables.messages import counted, name_rows, quote
+from hdpkit.tables.numbers import NO_NUMBER
 from hdpkit.tables.settings import TableSource
 from hdpkit.tables.table import ROW_NAMES, Table
 from hdpkit.tables.typed import read_parquet, read_xport
 from hdpkit.tables.workbook import read_workbook
 
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|gesamt|summe):?", re.IGNORECASE)
+MOST_SUMMARY_ROWS = 4
 UNREAD_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx without a password",
     b"\x89HDF": "an HDF5 file. If it is a BIOM table, run: biom convert -i FILE -o table.tsv --to-tsv",
@@ -49,7 +56,16 @@ def parse_table(data: bytes, path: Path, source: TableSource, known: Iterable[st
             names[0] = ROW_NAMES
         columns = [grid.columns[index] for index in kept]
         rows = np.arange(grid.start + 1, grid.start + 1 + len(columns[0]), dtype=np.int32)
-        table = Table(where, names, columns, rows, source, grid.delimiter, has_header)
+        table = Table(
+            where,
+            names,
+            columns,
+            rows,
+            source,
+            grid.delimiter,
+            has_header,
+            frozenset(names) - set(grid.names),
+        )
 
         empty, remarks = rows_without_data(columns)
         wanted = np.ones(len(table), bool)
@@ -63,7 +79,22 @@ def parse_table(data: bytes, path: Path, source: TableSource, known: Iterable[st
         )
         if len(remarks):
             table.notes.append(f"Left out the remarks in {name_rows(rows[remarks])}.")
-        return table.keep(wanted).filtered()
+        return _without_totals(table.keep(wanted)).filtered()
+
+
+def _without_totals(table: Table) -> Table:
+    """Leave out the rows of sums or means with which a spreadsheet ends."""
+    for _ in range(MOST_SUMMARY_ROWS):
+        cells = [str(column[-1].as_py() or "").strip() for column in table.columns[:COLUMNS_SEEN]]
+        words = [index for index, cell in enumerate(cells) if cell not in NO_NUMBER and not is_number(cell)]
+        if len(table) < 2 or len(words) != 1 or not SUMMARY.fullmatch(cells[words[0]]):
+            break
+        column = table.columns[words[0]]
+        if pc.index(column, column[-1]).as_py() < len(table) - 1:
+            break  # It labels other rows too.
+        table.notes.append(f"Left out row {table.rows[-1]}, {quote(cells[words[0]])}: it sums up the others.")
+        table = replace(table, columns=[column[:-1] for column in table.columns], rows=table.rows[:-1])
+    return table
 
 
 def distinct_values(source: TableSource, column: str) -> list[str]:

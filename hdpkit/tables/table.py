@@ -41,6 +41,8 @@ class Table:
     source: TableSource
     delimiter: str = ""
     has_header: bool = True
+    unnamed: frozenset[str] = frozenset()
+    """The names that we gave."""
     notes: list[str] = field(default_factory=list)
     """What was understood and left out so far, in sentences."""
 
@@ -119,7 +121,8 @@ class Table:
         )
         if self.source.similar_labels == "refuse":
             raise InputError(
-                f"{place}: found {pairs}. Set similar_labels to merge if they are the same, or to keep if not."
+                f"{place}: found {pairs}. Set similar_labels to merge if they are the same, or to keep if "
+                "not."
             )
         self.notes.append(f"Merged similar labels: {pairs}.")
         return coded.rename(pa.array(usual, pa.string()))

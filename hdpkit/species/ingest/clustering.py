@@ -27,8 +27,8 @@ def prepare(source: Input, folder: Path, threads: int = 1) -> None:
     program = shutil.which("cd-hit-est")
     if program is None:
         raise InputError(
-            "Raw FASTA reads are clustered by cd-hit-est, which is not on the PATH. Install it (apt install cd-hit, "
-            "or conda install -c bioconda cd-hit), or give a table of counts under data."
+            "Raw FASTA reads are clustered by cd-hit-est, which is not on the PATH. Install it (apt install "
+            "cd-hit, or conda install -c bioconda cd-hit), or give a table of counts under data."
         )
     reads, notes = _pool(source)
     libraries = sorted({library for _, library, _ in reads})

@@ -101,8 +101,8 @@ def read_ace(data: bytes, path: Path, source: Input) -> Part:
     singlets_file = source.singlets_of(path)
     if singlets_file is None and source.singlets is None:
         raise InputError(
-            f"{path}: an assembly leaves out the reads that joined no contig, and the forecast rests on them. "
-            "Name their FASTA file under singlets, or set singlets: false if there were none."
+            f"{path}: an assembly leaves out the reads that joined no contig, and the forecast rests on "
+            "them. Name their FASTA file under singlets, or set singlets: false if there were none."
         )
     singlets = [name for name, _ in read_fasta(singlets_file)] if singlets_file else []
     origin = f"{counted(len(singlets), 'singlet')} from {singlets_file}" if singlets_file else "no singlets"

@@ -25,9 +25,12 @@ def is_histogram(table: Table, source: Input) -> bool:
         return False
     if not table.has_header:
         return len(table.names) == 2 and _is_bare_histogram(table)
-    library, count, frequency = _columns(table, source)
+    try:
+        library, count, frequency = _columns(table, source)
+    except InputError:
+        return False  # The reader of long tables reports all the missing columns together.
     others = [name for name in table.names[:50] if name not in (library, count, frequency)]
-    has_labels = any(not names.ANNOTATION.fullmatch(header_key(name)) for name in others)
+    has_labels = any(not names.is_annotation(name) for name in others)
     return bool(count and frequency and not has_labels and table.is_numeric(frequency))
 
 
@@ -43,8 +46,9 @@ def _is_bare_histogram(table: Table) -> bool:
     if falls and (np.diff(counts) > 1).any() and (frequencies[1:][np.diff(counts) > 1] <= 10).all():
         return True
     raise InputError(
-        f"{table.where}: two columns of numbers without a header. If they are a count and the number of species "
-        "with that count, set layout: histogram. If they are a species and its count, set layout: species_in_rows."
+        f"{table.where}: two columns of numbers without a header. If they are a count and the number of "
+        "species with that count, set layout: histogram. If they are a species and its count, set layout: "
+        "species_in_rows."
     )
 
 
@@ -63,7 +67,8 @@ def read_histogram(table: Table, source: Input) -> Part:
     if not count or not frequency:
         raise InputError(
             f"{table.where}: which of {listing(table.names)} make the histogram? Name them with "
-            "columns: {count: NAME, frequency: NAME}, where frequency is the number of species with that count."
+            "columns: {count: NAME, frequency: NAME}, where frequency is the number of species with that "
+            "count."
         )
     problems, numbers = Problems(), {}
     for name in (count, frequency):

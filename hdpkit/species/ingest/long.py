@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from hdpkit.errors import InputError
 from hdpkit.species.ingest import names
-from hdpkit.species.ingest.part import UNNAMED, Part, read_counts, sum_repeats, without_summary_rows
+from hdpkit.species.ingest.part import UNNAMED, Part, matches, read_counts, sum_repeats, without_summary_rows
 from hdpkit.species.ingest.settings import Input
-from hdpkit.species.ingest.tally import Tally, constant, without_unused
+from hdpkit.species.ingest.tally import Tally, constant, serial_numbers, without_unused
+from hdpkit.tables.grid import is_blank
 from hdpkit.tables.labels import Coded, encode, header_key
 from hdpkit.tables.messages import Problems, listing, quote
 from hdpkit.tables.missing import complete_rows
@@ -33,7 +34,16 @@ def column_for(table: Table, source: Input, role: str, usual: list[str]) -> str 
         return table.require(name[0] if isinstance(name, list) else name, f"columns.{role}")
     given = source.columns
     taken = {header_key(name) for name in (given.library, given.count, *(given.species or [])) if name}
-    return table.find(*(name for name in usual if header_key(name) not in taken))
+    found = filter(None, (table.find(name) for name in usual if header_key(name) not in taken))
+    # AIRR files carry the standard's optional columns even when those are empty.
+    return next(
+        (name for name in found if not (has_clonotypes(table) and is_blank(table.column(name)).all())), None
+    )
+
+
+def species_names(table: Table) -> list[str]:
+    """Beside a lineage, as phyloseq writes it, "Species" is a rank and the OTU is what was counted."""
+    return [*names.OTU, *names.SPECIES] if table.find("genus", "phylum") else names.SPECIES
 
 
 def has_clonotypes(table: Table) -> bool:
@@ -42,9 +52,7 @@ def has_clonotypes(table: Table) -> bool:
 
 def other_numbers(table: Table, taken: list[str | None]) -> list[str]:
     """The first few columns of numbers that have no role and are no annotation."""
-    others = [
-        name for name in table.names if name not in taken and not names.ANNOTATION.fullmatch(header_key(name))
-    ]
+    others = [name for name in table.names if name not in taken and not names.is_annotation(name)]
     return [name for name in others[:50] if table.is_numeric(name)]
 
 
@@ -52,7 +60,8 @@ def read_long(table: Table, source: Input, alone: bool) -> Part:
     """`alone` says that the study has no other file, so that this one should tell its libraries apart."""
     roles = _roles(table, source, alone)
     problems, rows = Problems(), len(table)
-    library, counts = constant(UNNAMED, rows), None
+    library = unnamed = constant(UNNAMED, rows)
+    counts = None
     # Hashing the species takes as long as all the rest.
     with ThreadPoolExecutor(min(2, pa.cpu_count())) as pool:
         labels = pool.submit(lambda: [table.spellings(name) for name in roles.species])
@@ -66,7 +75,7 @@ def read_long(table: Table, source: Input, alone: bool) -> Part:
 
     blank = ["", *(source.missing_values or [])]
     absent = {name: piece.among(blank) for name, piece in zip(roles.species, pieces, strict=False)}
-    absent |= {roles.library: library.among(blank)} if roles.library else {}
+    absent |= {roles.library: library.among(blank)} if roles.library and library is not unnamed else {}
     absent |= {roles.count: np.isnan(counts)} if roles.count and counts is not None else {}
     with problems.gathering():
         complete = complete_rows(table, absent, source.missing == "drop")
@@ -79,8 +88,8 @@ def read_long(table: Table, source: Input, alone: bool) -> Part:
     tally = sum_repeats(table, (roles.species or table.names)[0], tally, allowed)
     if counts is None and len(tally.library.codes) == len(table) > 1 and not source.columns.declined("count"):
         raise InputError(
-            f"{table.where}: no column of counts, and no species comes twice in a library. Name the column with "
-            "columns: {count: NAME}, or confirm that each row is one read with columns: {count: null}."
+            f"{table.where}: no column of counts, and no species comes twice in a library. Name the column "
+            "with columns: {count: NAME}, or confirm that each row is one read with columns: {count: null}."
         )
     return replace(without_summary_rows(tally, table.notes), labelled=bool(roles.species))
 
@@ -98,7 +107,7 @@ def _roles(table: Table, source: Input, alone: bool) -> Roles:
             species.append(table.require(name, "columns.species"))
     if not source.columns.species and not source.columns.declined("species"):
         with problems.gathering():
-            species = [_usual_species(table, source, [library, count])]
+            species = _usual_species(table, source, [library, count])
     problems.raise_any()
 
     taken = [library, count, *species]
@@ -108,14 +117,20 @@ def _roles(table: Table, source: Input, alone: bool) -> Roles:
         problems.add(
             f"{table.where}: without species, a column of counts is needed: columns: {{count: NAME}}."
         )
-    elif not count and not source.columns.declined("count") and not clonotypes:
-        if numeric := other_numbers(table, taken) or [
-            name for name in table.names if names.NORMALISED.search(name)
-        ]:
-            problems.add(
-                f'{table.where}: no column "count", but there are numbers in {listing(numeric)}. Name the raw '
-                "counts with columns: {count: NAME}, or say that each row is one read with columns: {count: null}."
-            )
+    elif (
+        not count
+        and not source.columns.declined("count")
+        and not (clonotypes and table.find("sequence_id", "barcode"))
+    ) and (
+        numeric := other_numbers(table, taken)
+        or [name for name in table.names if names.NORMALISED.search(name)]
+    ):
+        problems.add(
+            f'{table.where}: no column "count", but there are numbers in {listing(numeric)}. Name the '
+            "raw "
+            "counts with columns: {count: NAME}, or say that each row is one read with columns: {count: "
+            "null}."
+        )
     if not library and alone and not source.columns.declined("library") and not clonotypes:
         if groupings := [
             name for name in table.names[:50] if name not in taken and _could_be_library(table, name)
@@ -128,18 +143,26 @@ def _roles(table: Table, source: Input, alone: bool) -> Roles:
     return Roles(library, species, count)
 
 
-def _usual_species(table: Table, source: Input, taken: list[str | None]) -> str:
+def _usual_species(table: Table, source: Input, taken: list[str | None]) -> list[str]:
     if has_clonotypes(table) and not table.find("species", "clonotype"):
         choices = list(filter(None, map(table.find, names.CLONOTYPE)))
         raise InputError(
-            f"{table.where}: say what makes a clonotype, as in columns: {{species: {choices[0]}}}. The file has "
-            f"{listing(choices)}; a list, such as the junction with its V and J genes, joins several columns."
+            f"{table.where}: say what makes a clonotype, as in columns: {{species: {choices[0]}}}. The file "
+            f"has {listing(choices)}; a list, such as the junction with its V and J genes, joins several "
+            "columns."
         )
-    if found := column_for(table, source, "species", names.SPECIES):
-        return found
+    if found := column_for(table, source, "species", species_names(table)):
+        genus = table.find("genus")
+        # An epithet such as alba recurs in many genera.
+        epithets = (
+            genus
+            and found == table.find("species")
+            and matches(table.text(found).values, r"^[a-z-]+$").mean() > 0.5
+        )
+        return [genus, found] if genus and epithets else [found]
     others = [name for name in table.names if name not in taken]
     if others and others[0] == table.names[0] and (not taken[0] or len(others) == 1) and taken[1]:
-        return others[0]
+        return [others[0]]
     raise InputError(
         f'{table.where}: no column "species" among {listing(table.names, 12)}. '
         "Name it with columns: {species: NAME}."
@@ -147,7 +170,7 @@ def _usual_species(table: Table, source: Input, taken: list[str | None]) -> str:
 
 
 def _could_be_library(table: Table, name: str) -> bool:
-    if names.ANNOTATION.fullmatch(header_key(name)) or name == table.find(*names.LINEAGE):
+    if names.is_annotation(name) or name == table.find(*names.LINEAGE):
         return False
     labels = table.text(name)
     return 1 < len(labels.values) <= len(table) / 2 and not labels.among([""]).any()
@@ -157,7 +180,7 @@ def _combine(pieces: list[Coded], rows: int) -> Coded:
     if len(pieces) == 1:
         return pieces[0]
     if not pieces:
-        return Coded(np.arange(rows), pa.array(np.arange(rows)).cast(pa.string()))
+        return serial_numbers(rows)
     joined = pc.binary_join_element_wise(*(piece.values.take(piece.codes) for piece in pieces), " | ")
     return encode(pa.chunked_array([joined]))
 

@@ -4,14 +4,20 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from hdpkit.errors import InputError
 from hdpkit.kind import Ingested
 from hdpkit.species.ingest import names
 from hdpkit.species.ingest.part import Part, matches
 from hdpkit.species.ingest.settings import Input
-from hdpkit.species.ingest.tally import MAX_LIBRARIES, Tally, as_frame, consolidate, join, without_unused
+from hdpkit.species.ingest.tally import (
+    MAX_LIBRARIES,
+    Tally,
+    as_frame,
+    consolidate,
+    join,
+    serial_numbers,
+    without_unused,
+)
 from hdpkit.tables.labels import Coded, matching, natural_order
 from hdpkit.tables.limits import refuse_above
 from hdpkit.tables.messages import Problems, counted, listing, quote, suggest
@@ -59,14 +65,14 @@ def _check_files_agree(parts: list[Part], source: Input, labelled: bool, where: 
     repeated = [library for library, times in files.items() if times > 1]
     if repeated and (source.duplicates != "sum" or not all(part.labelled for part in parts)):
         problems.add(
-            f"{where}: more than one file has the library {listing(repeated)}. Give data as a mapping of library "
-            "name to file, or, if labelled counts add up, set duplicates: sum."
+            f"{where}: more than one file has the library {listing(repeated)}. Give data as a mapping of "
+            "library name to file, or, if labelled counts add up, set duplicates: sum."
         )
     numbered = [part.tally.species.values for part in parts if _is_numbered(part.tally.species.values)]
     if labelled and source.shared_labels is None and len(numbered) > 1:
         problems.add(
-            f"{where}: the species are numbered, as in {quote(numbered[0][0])}. Files that were clustered apart "
-            "use the same numbers for different species. If a label means the same in every file, set "
+            f"{where}: the species are numbered, as in {quote(numbered[0][0])}. Files that were clustered "
+            "apart use the same numbers for different species. If a label means the same in every file, set "
             "shared_labels: true. If not, cluster all reads together, or set shared_labels: false."
         )
     problems.raise_any()
@@ -102,7 +108,8 @@ def _select(tally: Tally, source: Input, notes: list[str], where: str) -> tuple[
         wanted &= ~tally.library.among(left_out)
     if source.ignore and (unwanted := tally.species.among(source.ignore)).any():
         notes.append(
-            f"Left out {counted(len(np.unique(tally.species.codes[unwanted])), 'species', 'species')} under ignore."
+            f"Left out {counted(len(np.unique(tally.species.codes[unwanted])), 'species', 'species')} under "
+            "ignore."
         )
         wanted &= ~unwanted
     tally = tally.keep(wanted)
@@ -120,8 +127,7 @@ def _number_species(tally: Tally, order: list[str]) -> Tally:
     place = {library: index for index, library in enumerate(order)}
     ranks = np.array([place[library] for library in tally.library.values.to_pylist()])[tally.library.codes]
     rows = np.lexsort((-np.asarray(tally.counts), ranks))
-    numbers = pa.array(np.arange(1, len(rows) + 1)).cast(pa.string())
-    species = Coded(np.arange(len(rows)), pc.utf8_lpad(numbers, len(str(len(rows))), "0"))
+    species = serial_numbers(len(rows))
     return Tally(
         Coded(tally.library.codes[rows], tally.library.values), species, np.asarray(tally.counts)[rows]
     )
@@ -143,7 +149,8 @@ def _describe(tally: Tally, usable: dict[str, float], labelled: bool) -> list[st
         )
     if len(rest := reads[MOST_DESCRIBED:]):
         lines.append(
-            f"{counted(len(rest), 'more library', 'more libraries')} of {rest.min():,} to {rest.max():,} reads."
+            f"{counted(len(rest), 'more library', 'more libraries')} of {rest.min():,} to {rest.max():,} "
+            "reads."
         )
     if len(libraries) > 1:
         lines.append(_describe_sharing(tally, labelled))
@@ -161,8 +168,8 @@ def _describe_sharing(tally: Tally, labelled: bool) -> str:
     presence = np.bincount(tally.species.codes)
     if presence.max() == 1:
         return (
-            "The libraries share no species. Are their labels comparable? If each library was clustered or named "
-            "on its own, set shared_labels: false."
+            "The libraries share no species. Are their labels comparable? If each library was clustered or "
+            "named on its own, set shared_labels: false."
         )
     everywhere = np.count_nonzero(presence == len(tally.library.values))
     return (

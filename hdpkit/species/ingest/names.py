@@ -28,6 +28,7 @@ COUNT = [
     *("count", "counts", "read_count", "reads", "num_reads", "n_reads", "raw_count", "abundance"),
     *("individuals", "ests", "n"),
 ]
+OTU = ["otu_id", "otu", "asv_id", "asv", "zotu", "feature_id"]
 CLONOTYPE = [
     *(
         "clone_id",
@@ -61,13 +62,14 @@ KNOWN = [*LIBRARY, *SPECIES, *COUNT, *CLONOTYPE, *CLONOTYPE_COUNT, *HISTOGRAM_CO
 
 # The patterns below match a whole name from `header_key`.
 TOTAL = r"(grand|row|col|column)?(totals?|sums?)(reads|counts?|abundance)?|gesamt|summe"
-ANNOTATION = re.compile(
-    rf"{TOTAL}|chr|chrom|chromosome|seqnames?|start|end|stop|strand|width|(gene|transcript|eff|effective|seq)?length"
+_ANNOTATION = re.compile(
+    rf"{TOTAL}|chr|chrom|chromosome|seqnames?|(gene|tx|transcript|cds|chrom)(start|end)|position|size|strand|width|(gene|transcript|eff|effective|seq)?length"
     r"|gc(content|percent)?|(entrez|ncbi|tax|taxon|gene|otu|read|row)?(gene)?id|entrez(gene)?|index|rownames"
     r"|(base)?mean|average|median|rank|confidence|label|num(otus|asvs)|richness|remarks?|notes?|comments?"
     r"|description|lat(itude)?|lon(g|gitude)?|elevation|altitude|depth|year|month|day|date|area|replicate"
     r"|tpm|fpkm|rpkm|cpm|proportion|percent(age)?|fraction|log2?(fc|foldchange)|pvalue|padj|fdr"
 )
+_ANNOTATION_SUFFIX = re.compile(r"[ _.(](id|length|len|bp|position)\)?$", re.IGNORECASE)
 NORMALISED = re.compile(r"(?<![a-z])(tpm|fpkm|rpkm|cpm)(?![a-z0-9])", re.IGNORECASE)
 
 # These match a label, in the syntax that Arrow shares with Python.
@@ -88,3 +90,8 @@ BINOMIAL = r"^[A-Z][a-z]{2,}[ ._][a-z]{3,}"
 LIBRARY_LABEL = r"(?i)(^|[^a-z])(site|plot|sample|library|lib|station|transect|quadrat|rep)([^a-z]|$)|^[SED]RR\d+|\.[bs]am$"
 DATE_LABEL = r"^(\d{1,2}[-.]\s?(Mar|Mrz|Sep|Sept|Oct|Okt|Dec|Dez)|\d{4}-(03|09|10|12)-\d\d)$"
 LABEL_KEYS = {header_key(name) for name in (*LIBRARY, *SPECIES, *LINEAGE)}
+
+
+def is_annotation(name: str) -> bool:
+    """Whether a column of this name describes its row, even where it holds whole numbers."""
+    return bool(_ANNOTATION.fullmatch(header_key(name)) or _ANNOTATION_SUFFIX.search(name))

@@ -11,11 +11,12 @@ from hdpkit.errors import InputError
 from hdpkit.kind import Ingested
 from hdpkit.species.ingest import clustering, est, names
 from hdpkit.species.ingest.histogram import is_histogram, read_histogram
-from hdpkit.species.ingest.long import column_for, has_clonotypes, other_numbers, read_long
+from hdpkit.species.ingest.long import column_for, has_clonotypes, other_numbers, read_long, species_names
 from hdpkit.species.ingest.merging import merge
+from hdpkit.species.ingest.orientation import identifies_rows, is_mothur
 from hdpkit.species.ingest.part import UNNAMED, Part, library_names
 from hdpkit.species.ingest.settings import FASTA_SUFFIXES, Input
-from hdpkit.species.ingest.wide import is_mothur, read_wide
+from hdpkit.species.ingest.wide import read_wide
 from hdpkit.tables.files import read_bytes, reading
 from hdpkit.tables.messages import Problems, listing, quote
 from hdpkit.tables.read import parse_table
@@ -55,8 +56,8 @@ def _read_file(path: Path, source: Input) -> Part:
             return read(data, path, source)
     if re.match(r"[>@].*\r?\n[A-Za-z]{20,}\r?\n", opening):
         raise InputError(
-            f"{path}: these are raw reads. To have them clustered, give only FASTA files under data, with names "
-            f"that end in one of {', '.join(FASTA_SUFFIXES)}."
+            f"{path}: these are raw reads. To have them clustered, give only FASTA files under data, with "
+            f"names that end in one of {', '.join(FASTA_SUFFIXES)}."
         )
     given = source.columns
     known = [
@@ -82,13 +83,16 @@ def _is_long(table: Table, source: Input) -> bool:
         return True
     try:
         library = column_for(table, source, "library", names.LIBRARY)
-        species = column_for(table, source, "species", names.SPECIES)
+        species = column_for(table, source, "species", species_names(table))
     except InputError:
         return True  # That reader reports all the missing columns together.
     count = table.find(*names.COUNT)
     if is_mothur(table):
         return False
-    if library and (species or count):
+    if library and species and not count:
+        # Beside several columns of counts, "group" describes the species.
+        return not (len(other_numbers(table, [library, species])) > 1 and identifies_rows(table, species))
+    if library and count:
         return True
     return bool(species or count) and not other_numbers(table, [library, species, count])
 

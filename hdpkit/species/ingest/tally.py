@@ -38,6 +38,12 @@ def constant(label: str, rows: int) -> Coded:
     return Coded(np.zeros(rows, np.int32), pa.array([label], pa.string()))
 
 
+def serial_numbers(rows: int) -> Coded:
+    """Labels from 1, padded so that their order as text is their order as numbers."""
+    numbers = pa.array(np.arange(1, rows + 1)).cast(pa.string())
+    return Coded(np.arange(rows, dtype=np.int32), pc.utf8_lpad(numbers, len(str(rows)), "0"))
+
+
 def faulty_counts(counts: np.ndarray) -> list[tuple[np.ndarray, str]]:
     """For each way in which numbers fail to be counts, the cells that do and a remedy. NaN passes."""
     checks = (

@@ -17,6 +17,7 @@ from hdpkit.tables.table import Table
 # With so many whole values, a column may as well be a stage or a centre's code as a quantity.
 UNDECIDED_LEVELS = range(3, 9)
 MOST_LEVELS = 1000
+QUANTITY = re.compile(r"\W{0,2}\d")
 CONTROL = re.compile(
     r"placebo|control|ctrl|standard( of care)?|untreated|vehicle|sham|obs(ervation)?|none", re.I
 )
@@ -46,10 +47,16 @@ def read_treatment(table: Table, name: str, source: Input) -> pd.Categorical:
 def read_covariate(table: Table, name: str, source: Input) -> np.ndarray | pd.Categorical:
     key, reference = header_key(name), _reference(source, name)
     numeric = key in map(header_key, source.numeric)
-    if not numeric and (
-        reference or key in map(header_key, source.categorical) or not table.is_numeric(name)
-    ):
+    categorical = bool(reference) or key in map(header_key, source.categorical)
+    if categorical or not (numeric or table.is_numeric(name)):
         levels = _levels(table, name, table.labels(name, NO_VALUE))
+        quantities = sum(bool(QUANTITY.match(level)) for level in levels.categories)
+        if not categorical and quantities > UNDECIDED_LEVELS[-1]:
+            raise InputError(
+                f"{table.where}, column {quote(name)}: found {listing(levels.categories, 3)}. If these are "
+                "quantities, write them as plain numbers. If they are levels, list the column under "
+                "categorical."
+            )
         return _put_first(levels, reference, f"{table.where}, column {quote(name)}", "reference")
     values = table.numbers(name)
     distinct = np.unique(values[~np.isnan(values)])
@@ -86,8 +93,8 @@ def _reference(source: Input, name: str) -> list[str]:
 def _levels(table: Table, name: str, labels: pd.Categorical) -> pd.Categorical:
     if len(labels.categories) > MOST_LEVELS:
         raise InputError(
-            f"{table.where}, column {quote(name)}: {len(labels.categories):,} different labels, where hdpkit takes "
-            f"at most {MOST_LEVELS:,}. Is it an identifier or a measurement?"
+            f"{table.where}, column {quote(name)}: {len(labels.categories):,} different labels, where hdpkit "
+            f"takes at most {MOST_LEVELS:,}. Is it an identifier or a measurement?"
         )
     return labels
 

@@ -41,6 +41,9 @@ def _tidy(table: Table, source: Input) -> Ingested:
         "Columns: " + ", ".join(f"{role} is {quote(name)}" for role, name in roles.items()) + "."
     )
 
+    if "group" not in roles and not source.columns.declined("group"):
+        table.notes.append("All subjects are one group. To compare groups, set columns: {group: NAME}.")
+
     timing, causes = _read_follow_up(table, roles, source, problems)
     columns: dict[str, Any] = {"group": pd.Categorical.from_codes(np.zeros(len(table), int), [ONLY_GROUP])}
     origins = {role: roles[role] for role in ("group", "treatment") if role in roles} | covariates
@@ -137,7 +140,8 @@ def _choose_rows(
         for _, faulty, fault, _ in checks.row_faults(frame, ()):
             if (dropped := wanted & np.asarray(faulty, bool)).any():
                 table.notes.append(
-                    f"Left out {counted(int(dropped.sum()), 'row')} with {fault}: {name_rows(table.rows[dropped])}."
+                    f"Left out {counted(int(dropped.sum()), 'row')} with {fault}: "
+                    f"{name_rows(table.rows[dropped])}."
                 )
                 wanted &= ~dropped
     return wanted
@@ -163,7 +167,8 @@ def _describe(frame: pd.DataFrame, facts: dict[str, Any]) -> list[str]:
     times = frame["time" if "time" in frame else "time_lower"]
     lines = [
         f"{counted(len(by_group), 'group')}: {tally(by_group.sum(), sum(facts['exclusions'].values()))}. "
-        f"Times run from {times.min():g} to {times.max():g}{' ' + facts['time_unit'] if facts['time_unit'] else ''}."
+        f"Times run from {times.min():g} to "
+        f"{times.max():g}{' ' + facts['time_unit'] if facts['time_unit'] else ''}."
     ]
     if len(by_group) > 1:
         for group, row in by_group.head(MOST_DESCRIBED).iterrows():

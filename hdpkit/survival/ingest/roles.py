@@ -64,7 +64,8 @@ def assign_roles(table: Table, source: Input, problems: Problems) -> Roles:
     asked = [timing for timing in TIMINGS if given.keys() & timing]
     if len(asked) > 1 or given.keys() >= {"event", "censored"}:
         raise InputError(
-            "columns: give one of time, time_lower with time_upper, or start with end; and one of event or censored."
+            "columns: give one of time, time_lower with time_upper, or start with end; and one of event or "
+            "censored."
         )
     covariates = {table.find(name) for name in source.covariates}
 
@@ -177,4 +178,7 @@ def rows_of_endpoint(table: Table, source: Input) -> Table:
 
 
 def _choice_needed(table: Table, endpoints: list[str]) -> str:
-    return f"{table.where}: it has the endpoints {listing(endpoints, 12)}. Choose one, as in endpoint: {endpoints[0]}."
+    return (
+        f"{table.where}: it has the endpoints {listing(endpoints, 12)}. Choose one, as in endpoint: "
+        f"{endpoints[0]}."
+    )

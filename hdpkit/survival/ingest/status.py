@@ -58,14 +58,15 @@ def read_status(table: Table, name: str, marks_censoring: bool, status: Status |
             remedy = "Under status, say whether each means event, censored or competing."
             raise InputError(table.problem(name, coded.among(unexplained), remedy))
         raise InputError(
-            f"{table.where}, column {quote(name)}: found {listing(known, 10)}. Under status, say which mean event, "
-            "censored or competing, as in status: {event: [CODE], censored: [CODE]}."
+            f"{table.where}, column {quote(name)}: found {listing(known, 10)}. Under status, say which mean "
+            "event, censored or competing, as in status: {event: [CODE], censored: [CODE]}."
         )
     events = np.array([meanings.get(label, np.nan) for label in labels], float)[coded.codes]
     if 2 * (unknown := np.isnan(events)).sum() > len(table):
         complaint = (
-            f"The status is known for only {(~unknown).sum():,} of {len(table):,} subjects, too few to stand for "
-            "the rest. If these values mean something, give them a role under status; or choose rows with filter."
+            f"The status is known for only {(~unknown).sum():,} of {len(table):,} subjects, too few to stand "
+            "for the rest. If these values mean something, give them a role under status; or choose rows "
+            "with filter."
         )
         raise InputError(table.problem(name, unknown, complaint))
 
@@ -74,7 +75,10 @@ def read_status(table: Table, name: str, marks_censoring: bool, status: Status |
 
     causes = ["/".join(status.event), *status.competing] if status and status.competing else ["event"]
     competing = f", {spelled(range(2, len(causes) + 1))} competing" if len(causes) > 1 else ""
-    sentence = f"In {quote(name)}, {spelled(range(1, 2))} is the event{competing} and {spelled(range(1))} is censored."
+    sentence = (
+        f"In {quote(name)}, {spelled(range(1, 2))} is the event{competing} and {spelled(range(1))} is "
+        "censored."
+    )
     return Outcomes(events, causes, sentence)
 
 

@@ -59,15 +59,17 @@ def _complete_intervals(
     table: Table, roles: Roles, columns: dict[str, np.ndarray], events: np.ndarray | None
 ) -> None:
     closed = ~np.isnan(columns["time_upper"])
-    if (left_censored := np.isnan(columns["time_lower"]) & closed).any():
+    left_censored = np.isnan(columns["time_lower"]) & closed
+    # R leaves the lower end empty. In a table that writes 0 for this, an empty one is a gap.
+    if left_censored.any() and not (columns["time_lower"] == 0).any():
         columns["time_lower"][left_censored] = 0
         table.notes.append(
             f"Read {counted(int(left_censored.sum()), 'row')} with only an upper end as left-censored."
         )
     if events is not None and (at_odds := (events != closed) & ~np.isnan(events)).any():
         remedy = (
-            "The status disagrees with the interval. Leave the upper end empty for a censored subject and for no "
-            "other; intervals cannot have competing events."
+            "The status disagrees with the interval. Leave the upper end empty for a censored subject and "
+            "for no other; intervals cannot have competing events."
         )
         raise InputError(table.problem(roles.get("event") or roles["censored"], at_odds, remedy))
 
@@ -100,9 +102,14 @@ def _from_dates(table: Table, roles: Roles, events: np.ndarray | None, source: I
     dates = read_dates(table, [roles[role] for role in dated], source.date_order)
     days = {role: dates.days[roles[role]] for role in dated}
     if dates.serial and (source.cutoff or not (source.columns.start or "date" in roles["start"].lower())):
+        remedy = (
+            "Format them as dates and save again"
+            if source.cutoff
+            else "If they are dates, name them with columns: {start: NAME, end: NAME}"
+        )
         raise InputError(
-            f"{table.where}, column {quote(roles['start'])}: these are bare numbers. If they are dates, format them "
-            "as dates and save again. If they are times, name them with columns: {entry: NAME, time: NAME}."
+            f"{table.where}, column {quote(roles['start'])}: these are bare numbers. {remedy}. "
+            "If they are times, name them with columns: {entry: NAME, time: NAME}."
         )
 
     open_ended = np.isnan(days["end"])

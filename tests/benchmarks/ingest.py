@@ -1,0 +1,217 @@
+"""Reading: python -m tests.benchmarks.ingest DATA_FOLDER [native | speed | limits ...]"""
+
+import gzip
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from hdpkit.errors import InputError
+from hdpkit.species.ingest import reading as species
+from hdpkit.survival.ingest import reading as survival
+
+ROWS = 10_000_000
+MEMORY_CAP = 1_500_000_000
+
+
+def _lines(path):
+    return (gzip.open if path.suffix == ".gz" else open)(path, "rt").read().splitlines()
+
+
+def _sum_of(first, last=None, skip=0, start="", separator="\t"):
+    """The sum of some fields of a file's lines, by nothing more than `str.split`."""
+    return lambda path: sum(
+        float(cell)
+        for line in _lines(path)[skip:]
+        if line.startswith(start)
+        for cell in line.split(separator)[first:last]
+    )
+
+
+def _lines_with(text):
+    return lambda path: sum(text in line for line in _lines(path))
+
+
+def _from_table(count, **options):
+    return lambda path: count(pd.read_csv(path, **options))
+
+
+# File, kind, the lines of config beyond `kind` and `data`, and its reads or events counted without hdpkit.
+NATIVE = [
+    ("vegan_BCI_sites_by_species.csv", species, {}, _sum_of(1, skip=1, separator=",")),
+    ("inext_bird_species_by_site.txt", species, {}, _sum_of(1, skip=1)),
+    ("biom_study1457_6samples.tsv", species, {}, _sum_of(1, -1, skip=2)),
+    ("qiime1_GP_otu_table.txt.gz", species, {}, _sum_of(1, -1, skip=2)),
+    ("mothur_esophagus.fn.shared.gz", species, {"filter": {"label": 0.03}}, _sum_of(3, -1, start="0.03")),
+    ("featurecounts_2samples.txt", species, {}, _sum_of(6, skip=2)),
+    ("htseq_counts.tsv", species, {}, _sum_of(1, start="simu")),
+    ("preseq_SRR1301329_1M_hist.txt", species, {}, lambda path: np.loadtxt(path).prod(axis=1).sum()),
+    ("airr_alakazam_example.tsv.gz", species, {"columns": {"species": "junction"}}, _lines_with("GN5SHBT")),
+    ("immunarch_Sample1.tsv.gz", species, {"columns": {"species": "CDR3.aa"}}, _sum_of(0, 1, skip=2)),
+    ("cdhit_est_400reads.clstr", species, {"library_pattern": r"GN5SHBT(\d\d)"}, _lines_with("nt, >")),
+    ("cap3_seq.cap.ace", species, {"singlets": False}, _lines_with("AF R")),
+    ("unigene_Eca.1.2425.data", species, {}, _lines_with("LID=")),
+    (
+        "cbioportal_paad_tcga_data_clinical_patient.txt",
+        survival,
+        {"endpoint": "OS"},
+        _lines_with("1:DECEASED"),
+    ),
+    ("cbioportal_summit_data_clinical_patient.txt", survival, {}, None),
+    ("xena_TCGA-LUAD.survival.tsv", survival, {}, None),
+    (
+        "xena_TCGA-LUAD.survival.tsv",
+        survival,
+        {"repeated": "first"},
+        _from_table(lambda table: table.groupby("_PATIENT")["_EVENT"].max().sum(), sep="\t"),
+    ),
+    ("cdiscpilot_adtte.xpt", survival, {}, lambda path: (pd.read_sas(path)["CNSR"] < 0.5).sum()),
+    ("adam_adtte_psi.csv", survival, {}, _from_table(lambda table: (table["CNSR"] == 0).sum())),
+    (
+        "r_lung_status12.csv",
+        survival,
+        {"status": {"event": [2], "censored": [1]}},
+        _from_table(lambda table: (table["status"] == 2).sum()),
+    ),
+]
+
+
+def _kaplan_meier_median(table):
+    ordered = table.sort_values(["time", "event"], ascending=[True, False])
+    curve = (1 - ordered["event"] / np.arange(len(ordered), 0, -1)).cumprod()
+    return ordered["time"][curve <= 0.5].min()
+
+
+def native(data_folder):
+    """Files as their programs wrote them, against totals counted another way."""
+    print("| File | Extra keys | Reads or events | Counted another way | Remark |\n|---|---|---|---|---|")
+    for name, kind, keys, count in NATIVE:
+        path = Path(data_folder, "native", name)
+        try:
+            table = kind.read_input(kind.Input.parse({"data": path, **keys})).table
+        except InputError as error:
+            print(f"| {name} | | refused | | {str(error).removeprefix(f'{path}, ')} |")
+            continue
+        total = table["count" if kind is species else "event"].sum()
+        remark = f"Kaplan-Meier median {_kaplan_meier_median(table):g}" if "lung" in name else ""
+        print(f"| {name} | {', '.join(keys)} | {total:,} | {count(path):,.0f} | {remark} |")
+
+
+def _labels(prefix, numbers):
+    return pc.binary_join_element_wise(prefix, pa.array(numbers).cast(pa.string()), "")
+
+
+def _large_tables(rows):
+    """Name, kind, table, and the keys and aggregate of the group-by to compare with."""
+    random = np.random.default_rng(1)
+    for libraries, universe in ((100, 200_000), (20, 1_000_000)):
+        cells = random.permutation(libraries * universe)[:rows]
+        columns = {
+            "library": _labels("lib", cells % libraries),
+            "species": _labels("gene", cells // libraries),
+        }
+        table = pa.table(columns | {"count": random.geometric(0.2, rows)})
+        yield f"counts, {universe:,} species", species, table, ["library", "species"], ("count", "sum")
+    genes = random.zipf(1.3, rows) % 1_000_000
+    table = pa.table(
+        {"library": _labels("lib", random.integers(0, 12, rows)), "species": _labels("gene", genes)}
+    )
+    yield "one row per read", species, table, ["library", "species"], ([], "count_all")
+    table = pa.table(
+        {
+            "time": random.gamma(2, 300, rows).round(2),
+            "event": random.integers(0, 2, rows),
+            "group": _labels("centre", random.integers(0, 100, rows)),
+        }
+    )
+    yield "survival", survival, table, ["group"], ("event", "sum")
+
+
+def _best_of_three(action):
+    """Wall and CPU seconds."""
+    timings = []
+    for _ in range(3):
+        wall, cpu = time.perf_counter(), time.process_time()
+        action()
+        timings.append((time.perf_counter() - wall, time.process_time() - cpu))
+    return np.min(timings, axis=0)
+
+
+def speed(data_folder):
+    """Ten million shuffled rows, beside pyarrow.csv.read_csv and a group-by."""
+    print("| Table | hdpkit, s | pyarrow, s | Ratio | Ratio of CPU time |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "large.csv")
+        for name, kind, table, keys, aggregate in _large_tables(ROWS):
+            pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
+            ours = _best_of_three(lambda kind=kind: kind.read_input(kind.Input.parse({"data": path})))
+            peer = _best_of_three(
+                lambda keys=keys, aggregate=aggregate: (
+                    pyarrow.csv.read_csv(path).group_by(keys).aggregate([aggregate])
+                )
+            )
+            wall, cpu = ours / peer
+            print(f"| {name} | {ours[0]:.2f} | {peer[0]:.2f} | {wall:.2f} | {cpu:.2f} |", flush=True)
+
+
+def _oversized_files(folder):
+    header, block = b"library,species,count\n", b"A,g,1\n" * 2_000_000
+    (folder / "20_GB_unpacked.csv.gz").write_bytes(gzip.compress(header) + gzip.compress(block) * 1700)
+    (folder / "1_GB_of_short_rows.csv.gz").write_bytes(gzip.compress(header) + gzip.compress(block) * 90)
+    with (folder / "3_GB.csv").open("wb") as stream:
+        stream.truncate(3_000_000_000)
+    (folder / "5_million_columns.csv").write_bytes((b"1," * 5_000_000 + b"1\n") * 2)
+    with zipfile.ZipFile(folder / "600_MB_unpacked.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+        with book.open("xl/worksheets/sheet1.xml", "w") as sheet:
+            sheet.writelines([block] * 50)
+    label = pa.DictionaryArray.from_arrays(np.zeros(1_000_000, np.int32), ["x" * 100_000])
+    pyarrow.parquet.write_table(
+        pa.table({"species": label}), folder / "100_GB_of_text.parquet", store_schema=False
+    )
+    (folder / "10^12_species.hist").write_text("1\t1000000000000\n2\t5\n4\t1\n")
+    return sorted(folder.iterdir())
+
+
+UNDER_CAP = """
+import resource, sys, time
+from hdpkit.errors import InputError
+from hdpkit.species.ingest.reading import Input, read_input
+resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[2]),) * 2)
+began = time.process_time()
+try:
+    read_input(Input(data=sys.argv[1]))
+except InputError as error:
+    reason = str(error).removeprefix(sys.argv[1] + ": ").split(", which")[0]
+    peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]
+    print(f"{time.process_time() - began:.1f} | {int(peak) // 1000} | {reason}")
+"""
+
+
+def limits(data_folder):
+    """Files past each limit, read under a cap on memory (Linux)."""
+    print("| File | CPU s | Peak MB | Refusal |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for path in _oversized_files(Path(folder)):
+            run = subprocess.run(
+                [sys.executable, "-c", UNDER_CAP, path, str(MEMORY_CAP)], capture_output=True, text=True
+            )
+            print(
+                f"| {path.name} | {run.stdout.strip() or f'| | not refused: {run.stderr[-200:]!r}'} |",
+                flush=True,
+            )
+
+
+SECTIONS = {"native": native, "speed": speed, "limits": limits}
+
+if __name__ == "__main__":
+    for section in sys.argv[2:] or SECTIONS:
+        SECTIONS[section](sys.argv[1])
