@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from hdpkit.errors import InputError
-from hdpkit.tables.files import as_utf8
+from hdpkit.tables.files import as_utf8, count_lines
 from hdpkit.tables.grid import Grid, gather_columns
 from hdpkit.tables.header import REMARKS, Header, find_header, is_number
 from hdpkit.tables.limits import MAX_COLUMNS, refuse_above, refuse_large_table
@@ -20,6 +20,8 @@ from hdpkit.tables.settings import TableSource
 # In order of precedence: lineages in a tab-separated file hold semicolons, and decimals hold commas.
 DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 ONE_NUMBER = re.compile(r"-?\d+,\d+|-?\d+|NA")
+# Arrow spends 10 kB on each column, however short.
+MOST_ARROW_COLUMNS = 20_000
 SAMPLE_LINES = 400
 SAMPLE_BYTES = 2_000_000
 LONGEST_LINE = 100_000_000
@@ -41,12 +43,12 @@ def read_delimited(
     if ragged:
         header = header._replace(required=0)
     offset = sum(len(line.encode()) for line in lines[: header.start])
-    height = max(data.count(b"\n", offset), data.count(b"\r", offset) if b"\r" in data else 0)
-    height += len(data) > offset and not data.endswith((b"\n", b"\r"))
+    height = count_lines(data, offset) + (len(data) > offset and not data.endswith((b"\n", b"\r")))
     refuse_large_table(height, len(header.names), where)
 
     columns = None
-    if delimiter != " " and not any(f'{delimiter} "' in line for line in lines):
+    padded_quotes = any(f'{delimiter} "' in line for line in lines)
+    if delimiter != " " and not padded_quotes and len(header.names) <= MOST_ARROW_COLUMNS:
         columns = _read_regular(pa.py_buffer(data)[offset:], header, delimiter, height, max(map(len, lines)))
     if columns is None:
         columns = gather_columns(_rows(data, offset, delimiter, header.start, where), header, where)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from hdpkit.errors import InputError
 from hdpkit.tables import limits
 
@@ -40,14 +42,22 @@ def read_bytes(path: Path) -> bytes:
             return raw.read()
         data = stream.read(HELD_UNMEASURED)
         # Measure the rest before holding it, so that a refusal takes no memory.
-        size = len(data)
+        size, lines = len(data), count_lines(data)
         while block := stream.read(BLOCK):
-            size += len(block)
+            size, lines = size + len(block), lines + count_lines(block)
+            limits.refuse_above(limits.MAX_ROWS, lines, "rows", str(path))
             limits.refuse_above(limits.MAX_BYTES, size, "bytes once unpacked", str(path))
         if size > len(data):
             stream.seek(0)
             data = stream.read(size)
         return data
+
+
+def count_lines(data: bytes, start: int = 0) -> int:
+    """Line ends from `start` on, of whichever kind the text mostly has."""
+    blocks = np.array_split(np.frombuffer(data, np.uint8)[start:], len(data) // BLOCK + 1)
+    ends = [end for end in b"\n\r" if end in data]
+    return max((sum(np.count_nonzero(block == end) for block in blocks) for end in ends), default=0)
 
 
 def as_utf8(data: bytes, encoding: str | None, where: str) -> tuple[bytes, str]:
@@ -56,11 +66,10 @@ def as_utf8(data: bytes, encoding: str | None, where: str) -> tuple[bytes, str]:
         return data, "utf_8"
     from charset_normalizer import from_bytes
 
-    # What spreadsheets write. Left to choose among all code pages, the library misreads short tables.
+    # What spreadsheets write. The library's own ranking takes some short UTF-8 for Windows-1252.
     candidates = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(
-        data, cp_isolation=candidates, threshold=float("inf"), preemptive_behaviour=False
-    ).best()
+    fitting = from_bytes(data, cp_isolation=candidates, threshold=float("inf"), preemptive_behaviour=False)
+    match = min(fitting, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(
             f"{where}: not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "

@@ -1,7 +1,7 @@
 """Cells as a file holds them, before anything is known of their meaning."""
 
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hdpkit.errors import InputError
+from hdpkit.tables import limits
 from hdpkit.tables.header import Header, Row, filled, is_remark
-from hdpkit.tables.limits import refuse_large_table
 from hdpkit.tables.messages import counted
 
 CELLS_IN_BATCH = 1_000_000
@@ -27,7 +27,7 @@ class Grid(NamedTuple):
 
 def gather_columns(rows: Iterable[Row], header: Header, where: str) -> list[pa.ChunkedArray]:
     """Columns of text from the `rows` below the header, which need not be of one length."""
-    width, rows, total = len(header.names), iter(rows), 0
+    width, rows, total, size = len(header.names), iter(rows), 0, 0
     chunks = []
     while batch := list(islice(rows, CELLS_IN_BATCH // width + 1)):
         for index, row in enumerate(batch):
@@ -37,20 +37,21 @@ def gather_columns(rows: Iterable[Row], header: Header, where: str) -> list[pa.C
                 if not is_remark(row) and len(filled(row)) > 1:
                     raise InputError(
                         f"{where}, row {header.start + total + index + 1}: {counted(len(row), 'cell')} where "
-                        f"the table has {counted(width, 'column')}. Add the missing cells, or put quotes "
-                        "around text that holds the separator."
+                        f"the table has {counted(width, 'column')}. "
+                        "Add the missing cells, or put quotes around text that holds the separator."
                     )
                 row = [" ".join(row)]
             batch[index] = [*row[:width], *[""] * (width - len(row))]
         total += len(batch)
-        refuse_large_table(total, width, where)
-        chunks.append(pa.array([cell for column in zip(*batch, strict=True) for cell in column], pa.string()))
-    heights = [len(chunk) // width for chunk in chunks]
-    pieces = list(zip(chunks, heights, strict=True))
-    return [
-        pa.chunked_array([chunk.slice(index * height, height) for chunk, height in pieces], pa.string())
-        for index in range(width)
-    ]
+        limits.refuse_large_table(total, width, where)
+        cells = list(chain.from_iterable(batch))
+        # A workbook stores a text once, however many cells show it.
+        size += sum(map(len, cells))
+        limits.refuse_above(limits.MAX_BYTES, size, "bytes of text", where)
+        chunks.append(pa.array(cells, pa.string()))
+    by_row = pa.chunked_array(chunks, pa.string()).combine_chunks()
+    by_column = by_row.take(np.arange(total * width, dtype=np.int32).reshape(total, width).T.ravel())
+    return [pa.chunked_array([by_column.slice(index * total, total)]) for index in range(width)]
 
 
 def is_blank(column: pa.ChunkedArray) -> np.ndarray:
@@ -61,7 +62,7 @@ def is_blank(column: pa.ChunkedArray) -> np.ndarray:
 
 def rows_without_data(columns: list[pa.ChunkedArray]) -> tuple[np.ndarray, np.ndarray]:
     """Positions of the empty rows, and of the remarks: comments, and notes set apart below the table."""
-    if pa.types.is_string(columns[-1].type) and len(columns) > 1:
+    if pa.types.is_string(columns[-1].type) and len(columns) > 1 and len(columns[-1]):
         # Blank text sorts before "!", and comparing is much quicker than trimming.
         alone = pc.indices_nonzero(pc.less(columns[-1], "!").fill_null(True)).to_numpy().astype(np.int64)
     else:

@@ -40,11 +40,12 @@ def find_header(
     rows: Sequence[Row], known: Collection[str], header_row: int | None, where: str, delimiter: str = ""
 ) -> Header:
     """The header among a table's first `rows`. `known` holds the keys of names that are likely in it."""
-    occupied = [index for index, row in enumerate(rows) if filled(row)]
+    sizes = [len(filled(row)) for row in rows]
+    occupied = [index for index, size in enumerate(sizes) if size]
     if not occupied:
         raise InputError(f"{where}: the file is empty.")
     plain = [index for index in occupied if not is_remark(rows[index])] or occupied
-    body = [rows[index] for index in plain if len(filled(rows[index])) > 1] or [rows[plain[-1]]]
+    body = [rows[index] for index in plain if sizes[index] > 1] or [rows[plain[-1]]]
     body = body[len(body) // 2 :]
     if header_row is None:
         position = _locate(rows, plain, body, known)
@@ -57,13 +58,13 @@ def find_header(
     if position is None:
         return Header([""] * width, _first_full_row(rows, plain, body), width)
     names = [cell.strip(PADDING + "\xa0") for cell in rows[position]]
-    below = [row for row in rows[position + 1 :] if len(filled(row)) > 1 and not is_remark(row)]
+    below = [rows[index] for index in plain if index > position and sizes[index] > 1]
     if not any(names):
         raise InputError(f"{where}: header_row is {header_row}, but that row is empty.")
     if _has_row_names(names, below, delimiter):
         names.insert(0, "")
     # People leave off the last cells of a row where those are usually empty, as remarks are.
-    lengths = sorted(max(index for index, cell in enumerate(row) if cell) + 1 for row in below)
+    lengths = sorted(next(size for size in range(len(row), 0, -1) if row[size - 1]) for row in below)
     return Header(names, position + 1, min(len(names), lengths[len(lengths) // 2]) if lengths else 0)
 
 

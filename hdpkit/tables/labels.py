@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hdpkit.tables.chunks import assemble, for_each, look_up
+from hdpkit.tables.limits import MAX_COLUMNS
+
+SAMPLE = 20_000
 PADDING = " \t\r\n\0\ufeff\u200b"
 TRUTH = {"true": "true", "t": "true", "yes": "true", "y": "true", "on": "true"}
 TRUTH |= {"false": "false", "f": "false", "no": "false", "n": "false", "off": "false"}
@@ -26,31 +31,49 @@ class Coded(NamedTuple):
         if values.equals(self.values):
             return self
         merged = values.dictionary_encode()
-        return Coded(merged.indices.to_numpy()[self.codes], merged.dictionary)
+        return Coded(look_up(merged.indices.to_numpy(), self.codes), merged.dictionary)
 
     def among(self, values: Sequence[str]) -> np.ndarray:
         """Which rows hold one of `values`."""
-        return self.spread(pc.is_in(self.values, pa.array(values, pa.string())))
+        return self.where(pc.is_in(self.values, pa.array(values, pa.string())).to_numpy(zero_copy_only=False))
 
-    def spread(self, results: pa.Array) -> np.ndarray:
-        """One result for each row, from one for each value."""
-        return results.to_numpy(zero_copy_only=False)[self.codes]
+    def where(self, chosen: np.ndarray) -> np.ndarray:
+        """Which rows hold a value for which `chosen` is true."""
+        return look_up(chosen, self.codes) if chosen.any() else np.zeros(len(self.codes), bool)
 
     def categorical(self, missing: Sequence[str] = ("",)) -> pd.Categorical:
         """In natural order, with NaN for `missing`."""
         labels = self.values.to_pylist()
         order = natural_order([label for label in labels if label not in missing])
         categories = pd.Index(order, dtype="str")
-        return pd.Categorical.from_codes(categories.get_indexer(labels)[self.codes], categories)
+        places = categories.get_indexer(labels).astype(np.min_scalar_type(-len(labels) - 1))
+        return pd.Categorical.from_codes(look_up(places, self.codes), categories, validate=False)
 
 
 def encode(column: pa.ChunkedArray) -> Coded:
     """The distinct values of `column`, as they are."""
-    encoded = column.dictionary_encode(null_encoding="encode")
-    if not len(encoded):
+    if not len(column):
         return Coded(np.empty(0, np.int32), pa.array([], column.type))
-    codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
-    return Coded(codes, encoded.chunks[-1].dictionary)
+    sample = column[:SAMPLE]
+    if 2 * len(sample.unique()) > len(sample):
+        # With so many values, joining the chunks' own dictionaries would be the same work over again.
+        chunks = column.dictionary_encode(null_encoding="encode").chunks
+        codes = assemble(lambda index: chunks[index].indices.to_numpy(), chunks, np.int32)
+        return Coded(codes, chunks[-1].dictionary)
+    chunks = for_each(lambda chunk: chunk.dictionary_encode(null_encoding="encode"), column.chunks)
+    recodings, values = join_labels([chunk.dictionary for chunk in chunks])
+    return Coded(
+        assemble(lambda index: recodings[index].take(chunks[index].indices.to_numpy()), chunks, np.int32),
+        values,
+    )
+
+
+def join_labels(lists: Sequence[pa.Array]) -> tuple[list[np.ndarray], pa.Array]:
+    """Where the labels of each list stand among the distinct labels of all; and those."""
+    joined = pa.concat_arrays(lists).dictionary_encode(null_encoding="encode")
+    return np.split(
+        joined.indices.to_numpy(), np.cumsum([len(labels) for labels in lists])[:-1]
+    ), joined.dictionary
 
 
 def encode_text(column: pa.ChunkedArray) -> Coded:
@@ -82,6 +105,7 @@ def natural_order(labels: Sequence[Any]) -> list[Any]:
     return sorted(labels, key=key)
 
 
+@lru_cache(maxsize=MAX_COLUMNS + 1000)
 def header_key(name: str) -> str:
     """Equal for `Overall survival`, `overall_survival` and `overall.survival`."""
     return re.sub(r"[\s_.#-]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -31,7 +31,7 @@ def complete_rows(table: Table, absent: Mapping[str, np.ndarray], drop: bool) ->
         raise InputError(*problems)
     for name, rows in gaps.items():
         table.notes.append(
-            f"Left out {counted(int(rows.sum()), 'row')} without {quote(name)}: "
-            f"{name_rows(table.rows[rows])}."
+            f"Left out {counted(int(rows.sum()), 'row')} without "
+            f"{quote(name)}: {name_rows(table.rows[rows])}."
         )
     return complete

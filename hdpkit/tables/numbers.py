@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hdpkit.tables.chunks import assemble, look_up
 from hdpkit.tables.labels import encode_text
 
 NO_LABEL = [
@@ -49,22 +50,29 @@ def parse_numbers(
     unreadable = np.isnan(values) & ~absent.to_numpy(zero_copy_only=False)
     ambiguous = (np.abs(point - comma) > 0) & (decimal is None)
     values[np.isin(values, _read_with(".", pa.array(missing, pa.string())))] = np.nan
-    return Parsed(values[coded.codes], unreadable[coded.codes], ambiguous[coded.codes])
+    return Parsed(look_up(values, coded.codes), coded.where(unreadable), coded.where(ambiguous))
 
 
 def _cast(column: pa.ChunkedArray, decimal: str | None, delimiter: str, whole: bool) -> np.ndarray | None:
     """Arrow's own reading, where that cannot be wrong."""
+    if pa.types.is_float32(column.type) or pa.types.is_duration(column.type):
+        return None
+    is_text = pa.types.is_string(column.type)
+    point_is_certain = not (whole or decimal == "," or (delimiter == ";" and decimal is None))
+    chunks = column.chunks
+
+    def cast(chunk: pa.Array) -> np.ndarray:
+        if is_text:
+            kind = pa.float64() if point_is_certain else pa.int64()
+            try:
+                chunk = chunk.cast(kind)
+            except pa.ArrowInvalid:
+                chunk = pc.if_else(pc.is_in(chunk, pa.array(["", "NA"])), None, chunk).cast(kind)
+        return chunk.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        if pa.types.is_string(column.type):
-            if whole or decimal == "," or (delimiter == ";" and decimal is None):
-                column[:1000].cast(pa.int64())  # A cast fails only at the end, and slowly.
-                column = column.cast(pa.int64())
-            else:
-                column = pc.if_else(pc.is_in(column, pa.array(["", "NA"])), None, column)
-                column[:1000].cast(pa.float64())
-        elif pa.types.is_float32(column.type) or pa.types.is_duration(column.type):
-            return None
-        values = np.require(column.cast(pa.float64()).to_numpy(), requirements="W")
+        cast(column[:1000].combine_chunks())  # A cast that fails is slow, so let it fail on a few.
+        values = assemble(lambda index: cast(chunks[index]), chunks, np.float64)
         return None if np.isinf(values).any() else values
     return None
 

@@ -74,7 +74,7 @@ def parse_table(data: bytes, path: Path, source: TableSource, known: Iterable[st
             raise InputError(f"{where}: there are no rows of data below the header.")
         header = f", with the header in row {grid.start}" if grid.start > 1 else ""
         table.notes.append(
-            f"Read {where} as {grid.format}: {counted(int(wanted.sum()), 'row')} of "
+            f"Read {where} as {grid.format}: {counted(np.count_nonzero(wanted), 'row')} of "
             f"{counted(len(names), 'column')}{header if has_header else ', without a header'}."
         )
         if len(remarks):

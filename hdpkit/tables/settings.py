@@ -50,8 +50,8 @@ class TableSource(Source):
     )
     missing_values: Labels | None = Field(
         None,
-        description="Codes for a missing value, such as -99. In a column of labels they replace the usual "
-        "ones, so that `[]` keeps NA as a label.",
+        description="Codes for a missing value, such as -99. "
+        "In a column of labels they replace the usual ones, so that `[]` keeps NA as a label.",
     )
     similar_labels: Literal["refuse", "merge", "keep"] = Field(
         "refuse",

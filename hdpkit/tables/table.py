@@ -121,8 +121,8 @@ class Table:
         )
         if self.source.similar_labels == "refuse":
             raise InputError(
-                f"{place}: found {pairs}. Set similar_labels to merge if they are the same, or to keep if "
-                "not."
+                f"{place}: found {pairs}. "
+                "Set similar_labels to merge if they are the same, or to keep if not."
             )
         self.notes.append(f"Merged similar labels: {pairs}.")
         return coded.rename(pa.array(usual, pa.string()))
@@ -171,5 +171,7 @@ class Table:
         if not wanted.any():
             raise InputError(f"{self.where}: no row meets every condition of filter.")
         if self.source.filter:
-            self.notes.append(f"The filter keeps {wanted.sum():,} of {counted(len(self), 'row')}.")
+            self.notes.append(
+                f"The filter keeps {np.count_nonzero(wanted):,} of {counted(len(self), 'row')}."
+            )
         return self.keep(wanted)

@@ -74,7 +74,12 @@ NATIVE = [
         {"repeated": "first"},
         _from_table(lambda table: table.groupby("_PATIENT")["_EVENT"].max().sum(), sep="\t"),
     ),
-    ("cdiscpilot_adtte.xpt", survival, {}, lambda path: (pd.read_sas(path)["CNSR"] < 0.5).sum()),
+    (
+        "cdiscpilot_adtte.xpt",
+        survival,
+        {},
+        lambda path: (pd.read_sas(path, encoding="ascii")["CNSR"] < 0.5).sum(),
+    ),
     ("adam_adtte_psi.csv", survival, {}, _from_table(lambda table: (table["CNSR"] == 0).sum())),
     (
         "r_lung_status12.csv",
@@ -170,9 +175,9 @@ def _oversized_files(folder):
     with (folder / "3_GB.csv").open("wb") as stream:
         stream.truncate(3_000_000_000)
     (folder / "5_million_columns.csv").write_bytes((b"1," * 5_000_000 + b"1\n") * 2)
-    with zipfile.ZipFile(folder / "600_MB_unpacked.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
-        with book.open("xl/worksheets/sheet1.xml", "w") as sheet:
-            sheet.writelines([block] * 50)
+    workbook = zipfile.ZipFile(folder / "600_MB_unpacked.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with workbook, workbook.open("xl/worksheets/sheet1.xml", "w") as sheet:
+        sheet.writelines([block] * 50)
     label = pa.DictionaryArray.from_arrays(np.zeros(1_000_000, np.int32), ["x" * 100_000])
     pyarrow.parquet.write_table(
         pa.table({"species": label}), folder / "100_GB_of_text.parquet", store_schema=False

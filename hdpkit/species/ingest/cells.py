@@ -57,7 +57,7 @@ def _candidates(table: Table, source: Input, label: str | None) -> list[int]:
     """Positions of the columns whose names allow them to be libraries or species."""
     chosen = {table.find(name) for name in source.libraries or []} - {None}
     excluded = {label, *map(table.find, (*source.ignore, *source.filter))}
-    # Beside a column of genes, "sample" is a library like "control"; beside a column of sites, "plot" is a label.
+    # Beside genes, "sample" is a library like "control"; beside sites, "plot" is one more label.
     of_species = label is not None and header_key(label) in map(header_key, names.SPECIES)
     label_keys = names.LABEL_KEYS - set(map(header_key, names.LIBRARY if of_species else []))
     if _are_coordinates(table):
@@ -115,8 +115,8 @@ def _read_gaps_as_zero(table: Table, gaps: list[tuple[str, int]], allowed: bool)
     cells, name = counted(sum(number for _, number in gaps), "cell"), gaps[0][0]
     if not allowed:
         remedy = (
-            f"no count, though other cells say 0. Fill in the {cells} without one, or read them as 0 with "
-            "missing: drop."
+            "no count, though other cells say 0. "
+            f"Fill in the {cells} without one, or read them as 0 with missing: drop."
         )
         raise InputError(table.problem(name, np.isnan(table.numbers(name, whole=True)), remedy, show=False))
     table.notes.append(f"Read {cells} without a value as 0.")
@@ -125,14 +125,14 @@ def _read_gaps_as_zero(table: Table, gaps: list[tuple[str, int]], allowed: bool)
 def _check_names(table: Table, found: list[str], label: str | None) -> None:
     if not found:
         raise InputError(
-            f"{table.where}: found no counts, and no columns library and species, among "
-            f"{listing(table.names, 12)}. "
+            f"{table.where}: found no counts, and no columns library and species, "
+            f"among {listing(table.names, 12)}. "
             "Name them, as in columns: {library: NAME, species: NAME, count: NAME}."
         )
     if table.has_header and (unnamed := [name for name in found if name in table.unnamed]):
         raise InputError(
-            f"{table.where}: the counts in {quote(unnamed[0])} have no name. Give them one, or move the "
-            "header a cell to the right if it has slipped over the row names."
+            f"{table.where}: the counts in {quote(unnamed[0])} have no name. "
+            "Give them one, or move the header a cell to the right if it has slipped over the row names."
         )
     used = {*found, label}
     if others := [name for name in table.names if name not in used]:

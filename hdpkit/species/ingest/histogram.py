@@ -46,9 +46,9 @@ def _is_bare_histogram(table: Table) -> bool:
     if falls and (np.diff(counts) > 1).any() and (frequencies[1:][np.diff(counts) > 1] <= 10).all():
         return True
     raise InputError(
-        f"{table.where}: two columns of numbers without a header. If they are a count and the number of "
-        "species with that count, set layout: histogram. If they are a species and its count, set layout: "
-        "species_in_rows."
+        f"{table.where}: two columns of numbers without a header. "
+        "If they are a count and the number of species with that count, set layout: histogram. "
+        "If they are a species and its count, set layout: species_in_rows."
     )
 
 
@@ -66,9 +66,8 @@ def read_histogram(table: Table, source: Input) -> Part:
         count, frequency = count or others[0], frequency or others[-1]
     if not count or not frequency:
         raise InputError(
-            f"{table.where}: which of {listing(table.names)} make the histogram? Name them with "
-            "columns: {count: NAME, frequency: NAME}, where frequency is the number of species with that "
-            "count."
+            f"{table.where}: which of {listing(table.names)} make the histogram? Name them with columns: "
+            "{count: NAME, frequency: NAME}, where frequency is the number of species with that count."
         )
     problems, numbers = Problems(), {}
     for name in (count, frequency):

@@ -1,5 +1,6 @@
 """Tables with a row for each count or each read: tidy tables, AIRR and other tables of clonotypes."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
@@ -107,49 +108,48 @@ def _roles(table: Table, source: Input, alone: bool) -> Roles:
             species.append(table.require(name, "columns.species"))
     if not source.columns.species and not source.columns.declined("species"):
         with problems.gathering():
-            species = _usual_species(table, source, [library, count])
+            species = _usual_species(table, source, library, count)
     problems.raise_any()
 
-    taken = [library, count, *species]
-    if len(set(filter(None, taken))) < len(list(filter(None, taken))):
-        problems.add(f"{table.where}: one column has two roles under columns.")
-    if not count and not species:
-        problems.add(
-            f"{table.where}: without species, a column of counts is needed: columns: {{count: NAME}}."
-        )
-    elif (
-        not count
-        and not source.columns.declined("count")
-        and not (clonotypes and table.find("sequence_id", "barcode"))
-    ) and (
-        numeric := other_numbers(table, taken)
-        or [name for name in table.names if names.NORMALISED.search(name)]
-    ):
-        problems.add(
-            f'{table.where}: no column "count", but there are numbers in {listing(numeric)}. Name the '
-            "raw "
-            "counts with columns: {count: NAME}, or say that each row is one read with columns: {count: "
-            "null}."
-        )
-    if not library and alone and not source.columns.declined("library") and not clonotypes:
-        if groupings := [
+    roles = Roles(library, species, count)
+    Problems(_doubts(table, source, roles, alone)).raise_any()
+    return roles
+
+
+def _doubts(table: Table, source: Input, roles: Roles, alone: bool) -> Iterator[str]:
+    """Reasons to think that a column which seems absent is there under another name."""
+    taken: list[str | None] = [name for name in (roles.library, roles.count, *roles.species) if name]
+    if len(set(taken)) < len(taken):
+        yield f"{table.where}: one column has two roles under columns."
+    if not roles.count and not roles.species:
+        yield f"{table.where}: without species, a column of counts is needed: columns: {{count: NAME}}."
+    one_row_per_sequence = has_clonotypes(table) and table.find("sequence_id", "barcode")
+    if roles.species and not (roles.count or source.columns.declined("count") or one_row_per_sequence):
+        numeric = other_numbers(table, taken) or list(filter(names.NORMALISED.search, table.names))
+        if numeric:
+            yield (
+                f'{table.where}: no column "count", but there are numbers in {listing(numeric)}. '
+                "Name the raw counts with columns: {count: NAME}, "
+                "or say that each row is one read with columns: {count: null}."
+            )
+    if alone and not (roles.library or source.columns.declined("library") or has_clonotypes(table)):
+        groupings = [
             name for name in table.names[:50] if name not in taken and _could_be_library(table, name)
-        ]:
-            problems.add(
+        ]
+        if groupings:
+            yield (
                 f'{table.where}: no column "library", but {listing(groupings)} could be it. Name it with '
                 "columns: {library: NAME}, or say that the file is one library with columns: {library: null}."
             )
-    problems.raise_any()
-    return Roles(library, species, count)
 
 
-def _usual_species(table: Table, source: Input, taken: list[str | None]) -> list[str]:
+def _usual_species(table: Table, source: Input, library: str | None, count: str | None) -> list[str]:
     if has_clonotypes(table) and not table.find("species", "clonotype"):
         choices = list(filter(None, map(table.find, names.CLONOTYPE)))
         raise InputError(
-            f"{table.where}: say what makes a clonotype, as in columns: {{species: {choices[0]}}}. The file "
-            f"has {listing(choices)}; a list, such as the junction with its V and J genes, joins several "
-            "columns."
+            f"{table.where}: say what makes a clonotype, as in columns: {{species: {choices[0]}}}. "
+            f"The file has {listing(choices)}; a list, such as the junction with its V and J genes, "
+            "joins several columns."
         )
     if found := column_for(table, source, "species", species_names(table)):
         genus = table.find("genus")
@@ -160,9 +160,9 @@ def _usual_species(table: Table, source: Input, taken: list[str | None]) -> list
             and matches(table.text(found).values, r"^[a-z-]+$").mean() > 0.5
         )
         return [genus, found] if genus and epithets else [found]
-    others = [name for name in table.names if name not in taken]
-    if others and others[0] == table.names[0] and (not taken[0] or len(others) == 1) and taken[1]:
-        return [others[0]]
+    # One library's counts, labelled by their first column.
+    if count and not library and table.names[0] != count:
+        return [table.names[0]]
     raise InputError(
         f'{table.where}: no column "species" among {listing(table.names, 12)}. '
         "Name it with columns: {species: NAME}."

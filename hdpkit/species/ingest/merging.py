@@ -71,9 +71,10 @@ def _check_files_agree(parts: list[Part], source: Input, labelled: bool, where: 
     numbered = [part.tally.species.values for part in parts if _is_numbered(part.tally.species.values)]
     if labelled and source.shared_labels is None and len(numbered) > 1:
         problems.add(
-            f"{where}: the species are numbered, as in {quote(numbered[0][0])}. Files that were clustered "
-            "apart use the same numbers for different species. If a label means the same in every file, set "
-            "shared_labels: true. If not, cluster all reads together, or set shared_labels: false."
+            f"{where}: the species are numbered, as in {quote(numbered[0][0])}. "
+            "Files that were clustered apart use the same numbers for different species. "
+            "If a label means the same in every file, set shared_labels: true. "
+            "If not, cluster all reads together, or set shared_labels: false."
         )
     problems.raise_any()
 
@@ -137,8 +138,8 @@ def _describe(tally: Tally, usable: dict[str, float], labelled: bool) -> list[st
     libraries, reads = tally.library.values.to_pylist(), tally.reads().astype(np.int64)
     bounds = np.searchsorted(tally.library.codes, np.arange(len(libraries) + 1, dtype=np.int32))
     lines = [
-        f"{counted(len(libraries), 'library', 'libraries')} with {counted(int(reads.sum()), 'read')} "
-        f"of {len(tally.species.values):,} species."
+        f"{counted(len(libraries), 'library', 'libraries')} with {counted(int(reads.sum()), 'read')} of "
+        f"{len(tally.species.values):,} species."
     ]
     for index, library in enumerate(libraries[:MOST_DESCRIBED]):
         counts = np.asarray(tally.counts)[bounds[index] : bounds[index + 1]]
@@ -149,8 +150,8 @@ def _describe(tally: Tally, usable: dict[str, float], labelled: bool) -> list[st
         )
     if len(rest := reads[MOST_DESCRIBED:]):
         lines.append(
-            f"{counted(len(rest), 'more library', 'more libraries')} of {rest.min():,} to {rest.max():,} "
-            "reads."
+            f"{counted(len(rest), 'more library', 'more libraries')} of {rest.min():,} to "
+            f"{rest.max():,} reads."
         )
     if len(libraries) > 1:
         lines.append(_describe_sharing(tally, labelled))
@@ -168,8 +169,8 @@ def _describe_sharing(tally: Tally, labelled: bool) -> str:
     presence = np.bincount(tally.species.codes)
     if presence.max() == 1:
         return (
-            "The libraries share no species. Are their labels comparable? If each library was clustered or "
-            "named on its own, set shared_labels: false."
+            "The libraries share no species. Are their labels comparable? "
+            "If each library was clustered or named on its own, set shared_labels: false."
         )
     everywhere = np.count_nonzero(presence == len(tally.library.values))
     return (

@@ -87,7 +87,10 @@ SPECIES_LABEL = (
     r"|AT\dG\d+|[ACGT]{30,}|[0-9a-f]{32}|[dk]__.*)$"
 )
 BINOMIAL = r"^[A-Z][a-z]{2,}[ ._][a-z]{3,}"
-LIBRARY_LABEL = r"(?i)(^|[^a-z])(site|plot|sample|library|lib|station|transect|quadrat|rep)([^a-z]|$)|^[SED]RR\d+|\.[bs]am$"
+LIBRARY_LABEL = (
+    r"(?i)(^|[^a-z])(site|plot|sample|library|lib|station|transect|quadrat|rep)([^a-z]|$)"
+    r"|^[SED]RR\d+|\.[bs]am$"
+)
 DATE_LABEL = r"^(\d{1,2}[-.]\s?(Mar|Mrz|Sep|Sept|Oct|Okt|Dec|Dez)|\d{4}-(03|09|10|12)-\d\d)$"
 LABEL_KEYS = {header_key(name) for name in (*LIBRARY, *SPECIES, *LINEAGE)}
 

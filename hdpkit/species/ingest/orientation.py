@@ -99,12 +99,12 @@ def species_in_rows(
 def _check_headless(table: Table, rows: pa.Array, columns: int) -> bool:
     if columns > 1 and "N_noFeature" in rows.to_pylist():
         raise InputError(
-            f"{table.where}: STAR counts one library three times: unstranded, forward and reverse, in "
-            "columns 2, 3 and 4. Choose one, as in columns: {count: column 2}."
+            f"{table.where}: STAR counts one library three times: unstranded, forward and reverse, "
+            "in columns 2, 3 and 4. Choose one, as in columns: {count: column 2}."
         )
     if columns > 1 and not matches(rows, names.UNASSIGNED_ROW).any():
         raise InputError(
-            f"{table.where}: the first row looks like counts. If it names the columns, set header_row: "
-            f"{table.rows[0]}. If not, set layout to species_in_rows or species_in_columns."
+            f"{table.where}: the first row looks like counts. If it names the columns, "
+            f"set header_row: {table.rows[0]}. If not, set layout to species_in_rows or species_in_columns."
         )
     return True

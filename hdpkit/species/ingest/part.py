@@ -77,8 +77,8 @@ def without_summary_rows(tally: Tally, notes: list[str]) -> Part:
     if not summary.any():
         return Part(tally, notes)
     notes.append(f"Left out {listing(labels.filter(summary).to_pylist())}: summaries, not species.")
-    lost = tally.keep(matches(labels, names.UNASSIGNED_ROW)[tally.species.codes])
+    lost = tally.keep(tally.species.where(matches(labels, names.UNASSIGNED_ROW)))
     reads = lost.reads()
     libraries = tally.library.values.to_pylist()
     unassigned = {libraries[code]: float(reads[code]) for code in np.unique(lost.library.codes)}
-    return Part(tally.keep(~summary[tally.species.codes]), notes, unassigned=unassigned)
+    return Part(tally.keep(~tally.species.where(summary)), notes, unassigned=unassigned)

@@ -56,8 +56,8 @@ def _read_file(path: Path, source: Input) -> Part:
             return read(data, path, source)
     if re.match(r"[>@].*\r?\n[A-Za-z]{20,}\r?\n", opening):
         raise InputError(
-            f"{path}: these are raw reads. To have them clustered, give only FASTA files under data, with "
-            f"names that end in one of {', '.join(FASTA_SUFFIXES)}."
+            f"{path}: these are raw reads. To have them clustered, give only FASTA files under data, "
+            f"with names that end in one of {', '.join(FASTA_SUFFIXES)}."
         )
     given = source.columns
     known = [

@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hdpkit.tables.labels import Coded, natural_order
+from hdpkit.tables.chunks import look_up
+from hdpkit.tables.labels import Coded, join_labels, natural_order
 
 MAX_COUNT = 10**12
 MAX_LIBRARIES = 10_000
@@ -62,11 +63,9 @@ def join(tallies: Sequence[Tally]) -> Tally:
     """The rows of all `tallies`, which have counts, where equal labels mean the same."""
 
     def joined(columns: list[Coded]) -> Coded:
-        labels = pa.concat_arrays([column.values for column in columns]).dictionary_encode()
-        ends = np.cumsum([len(column.values) for column in columns])
-        recodings = np.split(labels.indices.to_numpy(), ends[:-1])
+        recodings, labels = join_labels([column.values for column in columns])
         codes = [recoding[column.codes] for recoding, column in zip(recodings, columns, strict=True)]
-        return Coded(np.concatenate(codes), labels.dictionary)
+        return Coded(np.concatenate(codes), labels)
 
     libraries, species, counts = zip(*tallies, strict=True)
     return Tally(joined(list(libraries)), joined(list(species)), np.concatenate(counts))
@@ -80,8 +79,9 @@ def consolidate(tally: Tally, libraries: Sequence[str] | None = None) -> Tally:
     species_rank = np.empty(len(by_text), np.int32)
     species_rank[by_text] = np.arange(len(by_text), dtype=np.int32)
     species_bits = len(by_text).bit_length()
-    keys = (pd.Index(order).get_indexer(labels) << species_bits)[tally.library.codes]
-    keys |= species_rank[tally.species.codes]
+    width = np.int32 if len(order).bit_length() + species_bits < 32 and tally.counts is None else np.int64
+    keys = look_up((pd.Index(order).get_indexer(labels) << species_bits).astype(width), tally.library.codes)
+    keys |= look_up(species_rank, tally.species.codes)
 
     counts = tally.counts
     if counts is None:

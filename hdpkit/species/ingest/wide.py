@@ -32,8 +32,8 @@ def read_wide(table: Table, source: Input) -> Part:
     if len(column_labels.values) < len(cells.names) and source.duplicates != "sum":
         repeated = column_labels.values.filter(np.bincount(column_labels.codes) > 1).to_pylist()
         raise InputError(
-            f"{table.where}: several columns are named {listing(repeated)}. Rename them, or set duplicates: "
-            "sum."
+            f"{table.where}: several columns are named {listing(repeated)}. "
+            "Rename them, or set duplicates: sum."
         )
     if label and len(row_labels.values) < len(table):
         one_a_row = Tally(constant(UNNAMED, len(table)), row_labels, np.ones(len(table)))
@@ -47,8 +47,8 @@ def read_wide(table: Table, source: Input) -> Part:
     tally = consolidate(Tally(library, species, cells.counts))
     table.notes.append(
         f"Each row is a {'species' if in_rows else 'library'}, "
-        f"{f'named in {quote(label)}' if label else 'numbered'}, and each column of counts is a "
-        f"{'library' if in_rows else 'species'}."
+        f"{f'named in {quote(label)}' if label else 'numbered'}, "
+        f"and each column of counts is a {'library' if in_rows else 'species'}."
     )
     return without_summary_rows(_without_pooled_library(tally, source, table.notes), table.notes)
 

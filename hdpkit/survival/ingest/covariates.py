@@ -53,9 +53,9 @@ def read_covariate(table: Table, name: str, source: Input) -> np.ndarray | pd.Ca
         quantities = sum(bool(QUANTITY.match(level)) for level in levels.categories)
         if not categorical and quantities > UNDECIDED_LEVELS[-1]:
             raise InputError(
-                f"{table.where}, column {quote(name)}: found {listing(levels.categories, 3)}. If these are "
-                "quantities, write them as plain numbers. If they are levels, list the column under "
-                "categorical."
+                f"{table.where}, column {quote(name)}: found {listing(levels.categories, 3)}. "
+                "If these are quantities, write them as plain numbers. "
+                "If they are levels, list the column under categorical."
             )
         return _put_first(levels, reference, f"{table.where}, column {quote(name)}", "reference")
     values = table.numbers(name)
@@ -93,8 +93,8 @@ def _reference(source: Input, name: str) -> list[str]:
 def _levels(table: Table, name: str, labels: pd.Categorical) -> pd.Categorical:
     if len(labels.categories) > MOST_LEVELS:
         raise InputError(
-            f"{table.where}, column {quote(name)}: {len(labels.categories):,} different labels, where hdpkit "
-            f"takes at most {MOST_LEVELS:,}. Is it an identifier or a measurement?"
+            f"{table.where}, column {quote(name)}: {len(labels.categories):,} different labels, "
+            f"where hdpkit takes at most {MOST_LEVELS:,}. Is it an identifier or a measurement?"
         )
     return labels
 
@@ -107,5 +107,7 @@ def _put_first(labels: pd.Categorical, wanted: Sequence[str], place: str, key: s
         for level, match in zip(wanted, found, strict=True)
         if not match
     ).raise_any()
+    if not wanted:
+        return labels
     order = dict.fromkeys([*(level for match in found for level in match), *levels])
     return labels.reorder_categories(pd.Index(list(order), dtype="str"))

@@ -7,9 +7,9 @@ import pandas as pd
 
 from hdpkit.errors import InputError
 from hdpkit.kind import Ingested
-from hdpkit.survival import checks
-from hdpkit.survival.checks import check_rows
+from hdpkit.survival.checks import check_rows, row_faults
 from hdpkit.survival.ingest.covariates import check_declarations, read_covariate, read_groups, read_treatment
+from hdpkit.survival.ingest.description import describe
 from hdpkit.survival.ingest.roles import KNOWN, Roles, assign_roles, rows_of_endpoint
 from hdpkit.survival.ingest.settings import Input
 from hdpkit.survival.ingest.status import read_status
@@ -23,7 +23,6 @@ from hdpkit.tables.table import ROW_NAMES, Table
 
 TIDY_ORDER = ("time", "event", "time_lower", "time_upper", "entry", "group", "treatment")
 ONLY_GROUP = "all"
-MOST_DESCRIBED = 40
 
 
 def read_input(source: Input) -> Ingested:
@@ -45,29 +44,19 @@ def _tidy(table: Table, source: Input) -> Ingested:
         table.notes.append("All subjects are one group. To compare groups, set columns: {group: NAME}.")
 
     timing, causes = _read_follow_up(table, roles, source, problems)
-    columns: dict[str, Any] = {"group": pd.Categorical.from_codes(np.zeros(len(table), int), [ONLY_GROUP])}
-    origins = {role: roles[role] for role in ("group", "treatment") if role in roles} | covariates
-    for tidy, name in origins.items():
-        read = read_covariate if tidy in covariates else read_groups if tidy == "group" else read_treatment
-        with problems.gathering():
-            columns[tidy] = read(table, name, source)
-            timing.absent[name] = np.asarray(pd.isna(columns[tidy]))
-    columns |= timing.columns
-    frame = pd.DataFrame(
-        {name: columns[name] for name in (*TIDY_ORDER, *covariates) if name in columns}, table.rows
+    columns = timing.columns | _read_labels_and_covariates(
+        table, roles, covariates, source, timing.absent, problems
     )
-
+    order = [name for name in (*TIDY_ORDER, *covariates) if name in columns]
+    frame = pd.DataFrame({name: columns[name] for name in order}, table.rows, copy=False)
     wanted = _choose_rows(table, frame, roles, timing, source, problems)
+    exclusions = _count_by_group(frame["group"].array[~wanted])
+    frame = _kept(frame, wanted)
     if timing.columns.keys() >= {"time", "event"} or "time_lower" in timing.columns:
         with problems.gathering():
-            check_rows(frame[wanted], source=table.where, names=roles | timing.origins)
+            check_rows(frame, source=table.where, names=roles | timing.origins)
     problems.raise_any()
 
-    left_out = frame["group"][~wanted]
-    frame = _finished(frame[wanted])
-    exclusions = {str(group): int(rows) for group, rows in left_out.value_counts(sort=False).items() if rows}
-    if left_out.isna().any():
-        exclusions["no group"] = int(left_out.isna().sum())
     used = {*roles.values(), *covariates.values(), ROW_NAMES}
     if unused := [name for name in table.names if name not in used]:
         table.notes.append(f"Columns not used: {listing(unused, 12)}.")
@@ -78,7 +67,27 @@ def _tidy(table: Table, source: Input) -> Ingested:
         "exclusions": exclusions,
         "group_name": source.columns.group or roles.get("group"),
     }
-    return Ingested(frame, table.notes + _describe(frame, facts), facts)
+    return Ingested(frame.reset_index(drop=True), table.notes + describe(frame, facts), facts)
+
+
+def _read_labels_and_covariates(
+    table: Table,
+    roles: Roles,
+    covariates: Roles,
+    source: Input,
+    absent: dict[str, np.ndarray],
+    problems: Problems,
+) -> dict[str, Any]:
+    """Those that can be read, by their tidy names. Their gaps are added to `absent`."""
+    columns: dict[str, Any] = {
+        "group": pd.Categorical.from_codes(np.zeros(len(table), np.int8), [ONLY_GROUP], validate=False)
+    }
+    readers = {"group": read_groups, "treatment": read_treatment}
+    for tidy, name in ({role: roles[role] for role in readers if role in roles} | covariates).items():
+        with problems.gathering():
+            columns[tidy] = readers.get(tidy, read_covariate)(table, name, source)
+            absent[name] = np.asarray(pd.isna(columns[tidy]))
+    return columns
 
 
 def _covariate_columns(table: Table, source: Input, roles: Roles, problems: Problems) -> Roles:
@@ -103,15 +112,16 @@ def _read_follow_up(
 ) -> tuple[Timing, list[str]]:
     """Times, events and the names of the causes, or as much of them as can be read."""
     name = roles.get("event") or roles.get("censored")
-    # While the statuses cannot be read, events stand in for them, so that the times are still checked.
-    events, causes = (np.ones(len(table)) if name and "time" in roles else None), ["event"]
-    timing = Timing({}, {}, None)
+    events, causes, timing = None, ["event"], Timing({}, {}, None)
     if name:
         with problems.gathering():
             events, causes, sentence = read_status(table, name, "censored" in roles, source.status)
             table.notes.append(sentence)
-    with problems.gathering():
-        timing = read_timing(table, roles, events, source)
+    # Times are checked even where the statuses cannot be read, but which dates are needed depends on them.
+    if name is None or events is not None or "start" not in roles:
+        stand_in = np.ones(len(table)) if events is None and "time" in roles else events
+        with problems.gathering():
+            timing = read_timing(table, roles, stand_in, source)
     if name and events is not None and "time_lower" not in roles:
         timing.absent[name] = np.isnan(timing.columns.get("event", events))
     return timing, causes
@@ -130,55 +140,31 @@ def _choose_rows(
     if not wanted.any():
         raise InputError(*problems.found, f"{table.where}: every subject began after the cutoff.")
     with problems.gathering():
-        absent = {name: rows[wanted] for name, rows in timing.absent.items()}
+        absent = {name: rows[wanted] for name, rows in timing.absent.items() if rows.any()}
         complete_rows(table.keep(wanted), absent, source.missing == "drop")
     for rows in timing.absent.values():
         wanted &= ~rows
     if not wanted.any():
         problems.raise_any()
     if source.invalid == "drop" and not problems.found:
-        for _, faulty, fault, _ in checks.row_faults(frame, ()):
+        for _, faulty, fault, _ in row_faults(frame, ()):
             if (dropped := wanted & np.asarray(faulty, bool)).any():
                 table.notes.append(
-                    f"Left out {counted(int(dropped.sum()), 'row')} with {fault}: "
-                    f"{name_rows(table.rows[dropped])}."
+                    f"Left out {counted(int(dropped.sum()), 'row')} with "
+                    f"{fault}: {name_rows(table.rows[dropped])}."
                 )
                 wanted &= ~dropped
     return wanted
 
 
-def _finished(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.reset_index(drop=True)
-    for name in frame.select_dtypes("category"):
-        frame[name] = frame[name].cat.remove_unused_categories()
+def _count_by_group(groups: pd.Categorical) -> dict[str, int]:
+    counts = pd.Series(groups).value_counts(sort=False, dropna=False)
+    return {"no group" if pd.isna(group) else str(group): int(rows) for group, rows in counts.items() if rows}
+
+
+def _kept(frame: pd.DataFrame, wanted: np.ndarray) -> pd.DataFrame:
+    if not wanted.all():
+        frame = frame[wanted]
+        for name in frame.select_dtypes("category"):
+            frame[name] = frame[name].cat.remove_unused_categories()
     return frame.astype({"event": np.int64}) if "event" in frame else frame
-
-
-def _describe(frame: pd.DataFrame, facts: dict[str, Any]) -> list[str]:
-    ends = frame["event"] if "event" in frame else frame["time_upper"].notna().astype(int)
-    outcomes = pd.DataFrame({"subjects": 1, "events": ends == 1, "competing": ends > 1})
-    by_group = outcomes.groupby(frame["group"], observed=True).sum()
-
-    def tally(row: pd.Series, excluded: int) -> str:
-        parts = [counted(row["subjects"], "subject"), counted(row["events"], "event")]
-        parts += [counted(row["competing"], "competing event")] * (len(facts["causes"]) > 1)
-        return ", ".join(parts + [f"{counted(excluded, 'row')} left out"] * (excluded > 0))
-
-    times = frame["time" if "time" in frame else "time_lower"]
-    lines = [
-        f"{counted(len(by_group), 'group')}: {tally(by_group.sum(), sum(facts['exclusions'].values()))}. "
-        f"Times run from {times.min():g} to "
-        f"{times.max():g}{' ' + facts['time_unit'] if facts['time_unit'] else ''}."
-    ]
-    if len(by_group) > 1:
-        for group, row in by_group.head(MOST_DESCRIBED).iterrows():
-            lines.append(f"Group {quote(group)}: {tally(row, facts['exclusions'].get(group, 0))}.")
-    if len(by_group) > MOST_DESCRIBED:
-        lines.append(f"And {counted(len(by_group) - MOST_DESCRIBED, 'more group')}.")
-    for name in [*["treatment"] * ("treatment" in frame), *facts["covariates"]]:
-        if isinstance(frame[name].dtype, pd.CategoricalDtype):
-            reference, *others = frame[name].cat.categories
-            lines.append(f"{quote(name)} compares {listing(others)} with the reference {quote(reference)}.")
-        else:
-            lines.append(f"{quote(name)} is numeric, from {frame[name].min():g} to {frame[name].max():g}.")
-    return lines

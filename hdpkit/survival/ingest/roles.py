@@ -64,8 +64,8 @@ def assign_roles(table: Table, source: Input, problems: Problems) -> Roles:
     asked = [timing for timing in TIMINGS if given.keys() & timing]
     if len(asked) > 1 or given.keys() >= {"event", "censored"}:
         raise InputError(
-            "columns: give one of time, time_lower with time_upper, or start with end; and one of event or "
-            "censored."
+            "columns: give one of time, time_lower with time_upper, or start with end; "
+            "and one of event or censored."
         )
     covariates = {table.find(name) for name in source.covariates}
 
@@ -97,9 +97,12 @@ def assign_roles(table: Table, source: Input, problems: Problems) -> Roles:
     for role in ("censored", "event") if table.find("cnsr") else ("event", "censored"):
         if not (given.keys() | roles.keys()) & {"event", "censored"}:
             look_for(role)
-    if "treatment" in roles and "treatment" not in given and "group" not in roles:
-        if not source.columns.declined("group") and "group" not in given:
-            roles["group"] = roles.pop("treatment")
+    # Without centres, the arms are the groups.
+    if "treatment" in roles.keys() - given.keys() and "group" not in {
+        *roles,
+        *source.columns.model_fields_set,
+    }:
+        roles["group"] = roles.pop("treatment")
 
     wanted = [*timing, *["event"] * _needs_status(roles, given, timing, source)]
     for role in (role for role in wanted if role not in roles and role not in given):
@@ -179,6 +182,6 @@ def rows_of_endpoint(table: Table, source: Input) -> Table:
 
 def _choice_needed(table: Table, endpoints: list[str]) -> str:
     return (
-        f"{table.where}: it has the endpoints {listing(endpoints, 12)}. Choose one, as in endpoint: "
-        f"{endpoints[0]}."
+        f"{table.where}: it has the endpoints {listing(endpoints, 12)}. "
+        f"Choose one, as in endpoint: {endpoints[0]}."
     )

@@ -58,8 +58,8 @@ class Input(TableSource):
     group_order: Labels = Field([], description="Groups to show first; the others follow in natural order.")
     time_unit: str | None = Field(
         None,
-        description="Unit that labels the outputs. Dates are converted to it: hours, days, weeks, months or "
-        "years.",
+        description="Unit that labels the outputs. "
+        "Dates are converted to it: hours, days, weeks, months or years.",
     )
     missing: Literal["refuse", "drop"] = Field(
         "refuse", description="What to do with a row that lacks a value."

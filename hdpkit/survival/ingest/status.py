@@ -7,6 +7,7 @@ import numpy as np
 
 from hdpkit.errors import InputError
 from hdpkit.survival.ingest.settings import Status
+from hdpkit.tables.chunks import look_up
 from hdpkit.tables.labels import TRUTH, header_key, loose_spelling, matching, natural_order
 from hdpkit.tables.messages import listing, quote
 from hdpkit.tables.numbers import NO_NUMBER
@@ -30,6 +31,7 @@ CENSORED_WORDS = {
     "diseasefree",
     "losttofollowup",
 }
+MOST_CODES = 200
 UNKNOWN = {code.lower() for code in NO_NUMBER}
 
 
@@ -42,6 +44,11 @@ class Outcomes(NamedTuple):
 
 def read_status(table: Table, name: str, marks_censoring: bool, status: Status | None) -> Outcomes:
     coded = table.text(name)
+    if len(coded.values) > MOST_CODES:
+        raise InputError(
+            f"{table.where}, column {quote(name)}: {len(coded.values):,} different values, "
+            "too many for a status."
+        )
     labels = coded.values.to_pylist()
     loose = dict(zip(labels, loose_spelling(coded.values).to_pylist(), strict=True))
     declared = _declared(status, loose) if status else {}
@@ -54,19 +61,19 @@ def read_status(table: Table, name: str, marks_censoring: bool, status: Status |
     )
 
     if unexplained := [label for label in known if label not in meanings]:
-        if status or 0 < len(unexplained) < len(known) > 3:
+        if status or (len(known) > 3 and len(unexplained) < len(known) / 2):
             remedy = "Under status, say whether each means event, censored or competing."
             raise InputError(table.problem(name, coded.among(unexplained), remedy))
         raise InputError(
-            f"{table.where}, column {quote(name)}: found {listing(known, 10)}. Under status, say which mean "
-            "event, censored or competing, as in status: {event: [CODE], censored: [CODE]}."
+            f"{table.where}, column {quote(name)}: found {listing(known, 10)}. Under status, "
+            "say which mean event, censored or competing, as in status: {event: [CODE], censored: [CODE]}."
         )
-    events = np.array([meanings.get(label, np.nan) for label in labels], float)[coded.codes]
-    if 2 * (unknown := np.isnan(events)).sum() > len(table):
+    events = look_up(np.array([meanings.get(label, np.nan) for label in labels], np.float32), coded.codes)
+    if 2 * np.count_nonzero(unknown := np.isnan(events)) > len(table):
         complaint = (
-            f"The status is known for only {(~unknown).sum():,} of {len(table):,} subjects, too few to stand "
-            "for the rest. If these values mean something, give them a role under status; or choose rows "
-            "with filter."
+            f"The status is known for only {(~unknown).sum():,} of {len(table):,} subjects, "
+            "too few to stand for the rest. "
+            "If these values mean something, give them a role under status; or choose rows with filter."
         )
         raise InputError(table.problem(name, unknown, complaint))
 
@@ -76,8 +83,8 @@ def read_status(table: Table, name: str, marks_censoring: bool, status: Status |
     causes = ["/".join(status.event), *status.competing] if status and status.competing else ["event"]
     competing = f", {spelled(range(2, len(causes) + 1))} competing" if len(causes) > 1 else ""
     sentence = (
-        f"In {quote(name)}, {spelled(range(1, 2))} is the event{competing} and {spelled(range(1))} is "
-        "censored."
+        f"In {quote(name)}, "
+        f"{spelled(range(1, 2))} is the event{competing} and {spelled(range(1))} is censored."
     )
     return Outcomes(events, causes, sentence)
 
@@ -89,9 +96,9 @@ def _declared(status: Status, loose: dict[str, str]) -> dict[str, int]:
     meanings: dict[str, int] = {}
     for code, meaning in numbered:
         for label, spelling in loose.items():
-            if label == code or (label not in exact and matching(code, [spelling])):
-                if meanings.setdefault(label, meaning) != meaning:
-                    raise InputError(f"status: the code {quote(label)} has two roles.")
+            meant = label == code or (label not in exact and matching(code, [spelling]))
+            if meant and meanings.setdefault(label, meaning) != meaning:
+                raise InputError(f"status: the code {quote(label)} has two roles.")
     return meanings
 
 

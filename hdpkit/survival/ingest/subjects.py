@@ -40,14 +40,14 @@ def single_rows(table: Table, name: str | None, times: np.ndarray, source: Input
         return ~extra
     if source.repeated == "refuse":
         remedy = (
-            f"These subjects already have a row: {len(table):,} rows hold {(~extra).sum():,} subjects. Say "
-            "which row to keep with repeated: first, last, shortest or longest. If they are different "
-            "subjects, set columns: {subject: null}."
+            f"These subjects already have a row: {len(table):,} rows hold {(~extra).sum():,} subjects. "
+            "Say which row to keep with repeated: first, last, shortest or longest. "
+            "If they are different subjects, set columns: {subject: null}."
         )
         raise InputError(table.problem(name, extra, remedy))
     table.notes.append(
-        f"Kept the {source.repeated} row for each {quote(name)}, and left out "
-        f"{counted(int(extra.sum()), 'other')}."
+        f"Kept the {source.repeated} row for each {quote(name)}, "
+        f"and left out {counted(int(extra.sum()), 'other')}."
     )
     return ~extra
 

@@ -1,0 +1,49 @@
+"""What a tidy survival table holds, in sentences."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hdpkit.tables.messages import counted, listing, quote
+
+MOST_DESCRIBED = 40
+
+
+def describe(frame: pd.DataFrame, facts: dict[str, Any]) -> list[str]:
+    groups, exclusions = frame["group"].array, facts["exclusions"]
+    ends = (frame["event"] if "event" in frame else frame["time_upper"].notna()).to_numpy()
+    outcomes = len(facts["causes"]) + 1
+    cells = groups.codes * np.int64(outcomes)
+    cells += ends
+    by_group = np.bincount(cells, minlength=len(groups.categories) * outcomes).reshape(-1, outcomes)
+
+    times = frame["time" if "time" in frame else "time_lower"].to_numpy()
+    span = f"{times.min():g} to {times.max():g} {facts['time_unit'] or ''}".strip()
+    totals = _tally(by_group.sum(axis=0), sum(exclusions.values()))
+    lines = [f"{counted(len(by_group), 'group')}: {totals}. Times run from {span}."]
+    if len(by_group) > 1:
+        for group, row in zip(groups.categories[:MOST_DESCRIBED], by_group, strict=False):
+            lines.append(f"Group {quote(group)}: {_tally(row, exclusions.get(group, 0))}.")
+    if len(by_group) > MOST_DESCRIBED:
+        lines.append(f"And {counted(len(by_group) - MOST_DESCRIBED, 'more group')}.")
+    return lines + [
+        _describe_term(frame[name]) for name in ("treatment", *facts["covariates"]) if name in frame
+    ]
+
+
+def _tally(outcomes: np.ndarray, excluded: int) -> str:
+    """`outcomes` counts the censored, the events, and each competing cause."""
+    parts = [counted(outcomes.sum(), "subject"), counted(outcomes[1], "event")]
+    if len(outcomes) > 2:
+        parts.append(counted(outcomes[2:].sum(), "competing event"))
+    if excluded:
+        parts.append(f"{counted(excluded, 'row')} left out")
+    return ", ".join(parts)
+
+
+def _describe_term(column: pd.Series) -> str:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        reference, *others = column.cat.categories
+        return f"{quote(column.name)} compares {listing(others)} with the reference {quote(reference)}."
+    return f"{quote(column.name)} is numeric, from {column.min():g} to {column.max():g}."
