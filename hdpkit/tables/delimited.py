@@ -22,6 +22,7 @@ DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spa
 ONE_NUMBER = re.compile(r"-?\d+,\d+|-?\d+|NA")
 # Arrow spends 10 kB on each column, however short.
 MOST_ARROW_COLUMNS = 20_000
+MOST_REMARKS = 5000
 SAMPLE_LINES = 400
 SAMPLE_BYTES = 2_000_000
 LONGEST_LINE = 100_000_000
@@ -67,15 +68,18 @@ def _text(data: bytes, offset: int = 0) -> io.TextIOWrapper:
 def _first_lines(data: bytes, header_row: int, where: str) -> list[str]:
     """The first rows as text. A spreadsheet's cell may hold a line break, so a row may span a few lines."""
     lines: list[str] = []
-    text, size = _text(data), 0
+    text, size, remarks = _text(data), 0, 0
     while line := text.readline(LONGEST_LINE + 1):
         refuse_above(LONGEST_LINE, len(line), "characters in a line", where)
         if lines and _ends_inside_quotes(lines[-1]) and lines[-1].count("\n") < 5:
             lines[-1] += line
-        elif len(lines) >= header_row + (SAMPLE_LINES if size < SAMPLE_BYTES else 12):
+        elif len(lines) >= max(header_row, min(remarks, MOST_REMARKS)) + (
+            SAMPLE_LINES if size < SAMPLE_BYTES else 12
+        ):
             break
         else:
             lines.append(line)
+            remarks += line.startswith(REMARKS)
         size += len(line)
     return lines
 
@@ -94,7 +98,7 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 def _delimiter(lines: list[str]) -> str:
     """The separator that cuts most lines alike. `csv.Sniffer` gives up on featureCounts, mothur and AIRR."""
-    lines = [line for line in lines[:60] if line.strip() and not line.startswith(REMARKS)]
+    lines = [line for line in lines if line.strip() and not line.startswith(REMARKS)][:60]
     if (
         lines
         and "," not in lines[0]

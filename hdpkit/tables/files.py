@@ -57,7 +57,7 @@ def count_lines(data: bytes, start: int = 0) -> int:
     """Line ends from `start` on, of whichever kind the text mostly has."""
     blocks = np.array_split(np.frombuffer(data, np.uint8)[start:], len(data) // BLOCK + 1)
     ends = [end for end in b"\n\r" if end in data]
-    return max((sum(np.count_nonzero(block == end) for block in blocks) for end in ends), default=0)
+    return max((sum(int(np.count_nonzero(block == end)) for block in blocks) for end in ends), default=0)
 
 
 def as_utf8(data: bytes, encoding: str | None, where: str) -> tuple[bytes, str]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from hdpkit.errors import InputError
 from hdpkit.tables import limits
-from hdpkit.tables.header import Header, Row, filled, is_remark
+from hdpkit.tables.header import COLUMNS_SEEN, Header, Row, filled, is_remark
 from hdpkit.tables.messages import counted
 
 CELLS_IN_BATCH = 1_000_000
@@ -60,9 +60,20 @@ def is_blank(column: pa.ChunkedArray) -> np.ndarray:
     return pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
 
 
+def repeated_headers(names: list[str], columns: list[pa.ChunkedArray]) -> np.ndarray:
+    """Positions of the rows that repeat the header, as they do where files were joined end to end."""
+    if not all(pa.types.is_string(column.type) for column in columns) or not names[-1] or len(columns) < 2:
+        return np.empty(0, np.int64)
+    rows = pc.indices_nonzero(pc.equal(columns[-1], names[-1]).combine_chunks()).to_numpy().astype(np.int64)
+    for name, column in zip(names[:COLUMNS_SEEN], columns, strict=False):
+        if len(rows):
+            rows = rows[pc.equal(column.take(rows), name).fill_null(False).to_numpy()]
+    return rows
+
+
 def rows_without_data(columns: list[pa.ChunkedArray]) -> tuple[np.ndarray, np.ndarray]:
     """Positions of the empty rows, and of the remarks: comments, and notes set apart below the table."""
-    if pa.types.is_string(columns[-1].type) and len(columns) > 1 and len(columns[-1]):
+    if pa.types.is_string(columns[-1].type) and len(columns) > 1:
         # Blank text sorts before "!", and comparing is much quicker than trimming.
         alone = pc.indices_nonzero(pc.less(columns[-1], "!").fill_null(True)).to_numpy().astype(np.int64)
     else:

@@ -55,8 +55,8 @@ def parse_numbers(
 
 def _cast(column: pa.ChunkedArray, decimal: str | None, delimiter: str, whole: bool) -> np.ndarray | None:
     """Arrow's own reading, where that cannot be wrong."""
-    if pa.types.is_float32(column.type) or pa.types.is_duration(column.type):
-        return None
+    if pa.types.is_float32(column.type):
+        return None  # By way of its text, 1.1 stays 1.1 and does not become 1.100000024.
     is_text = pa.types.is_string(column.type)
     point_is_certain = not (whole or decimal == "," or (delimiter == ";" and decimal is None))
     chunks = column.chunks

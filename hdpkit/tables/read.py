@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from hdpkit.errors import InputError
 from hdpkit.tables.delimited import read_delimited
 from hdpkit.tables.files import read_bytes, reading
-from hdpkit.tables.grid import Grid, is_blank, rows_without_data
+from hdpkit.tables.grid import Grid, is_blank, repeated_headers, rows_without_data
 from hdpkit.tables.header import COLUMNS_SEEN, is_number
 from hdpkit.tables.labels import header_key, natural_order
 from hdpkit.tables.messages import counted, name_rows, quote
@@ -42,44 +42,47 @@ def read_table(path: str | Path, source: TableSource, known: Iterable[str] = ())
 
 
 def parse_table(data: bytes, path: Path, source: TableSource, known: Iterable[str] = ()) -> Table:
-    where = str(path)
+    """`read_table` for a file whose content is at hand."""
     with reading(path):
-        grid = _read_grid(data, source, {header_key(name) for name in (*known, *source.filter)}, where)
-        kept = [
-            index for index, name in enumerate(grid.names) if name or not is_blank(grid.columns[index]).all()
-        ]
-        if not kept:
-            raise InputError(f"{where}: the file is empty.")
-        has_header = any(grid.names)
-        names = [grid.names[index] or f"column {index + 1}" for index in kept]
-        if has_header and not grid.names[kept[0]]:
-            names[0] = ROW_NAMES
-        columns = [grid.columns[index] for index in kept]
-        rows = np.arange(grid.start + 1, grid.start + 1 + len(columns[0]), dtype=np.int32)
-        table = Table(
-            where,
-            names,
-            columns,
-            rows,
-            source,
-            grid.delimiter,
-            has_header,
-            frozenset(names) - set(grid.names),
-        )
-
-        empty, remarks = rows_without_data(columns)
-        wanted = np.ones(len(table), bool)
-        wanted[empty] = wanted[remarks] = False
-        if not wanted.any():
-            raise InputError(f"{where}: there are no rows of data below the header.")
+        grid = _read_grid(data, source, {header_key(name) for name in (*known, *source.filter)}, str(path))
+        table = _rows_of_data(_named_columns(grid, source, str(path)))
         header = f", with the header in row {grid.start}" if grid.start > 1 else ""
-        table.notes.append(
-            f"Read {where} as {grid.format}: {counted(np.count_nonzero(wanted), 'row')} of "
-            f"{counted(len(names), 'column')}{header if has_header else ', without a header'}."
+        table.notes.insert(
+            0,
+            f"Read {path} as {grid.format}: {counted(len(table), 'row')} of "
+            f"{counted(len(table.names), 'column')}{header if table.has_header else ', without a header'}.",
         )
-        if len(remarks):
-            table.notes.append(f"Left out the remarks in {name_rows(rows[remarks])}.")
-        return _without_totals(table.keep(wanted)).filtered()
+        return table.filtered()
+
+
+def _named_columns(grid: Grid, source: TableSource, where: str) -> Table:
+    kept = [index for index, name in enumerate(grid.names) if name or not is_blank(grid.columns[index]).all()]
+    if not kept:
+        raise InputError(f"{where}: the file is empty.")
+    has_header = any(grid.names)
+    names = [grid.names[index] or f"column {index + 1}" for index in kept]
+    if has_header and not grid.names[kept[0]]:
+        names[0] = ROW_NAMES
+    columns = [grid.columns[index] for index in kept]
+    rows = np.arange(grid.start + 1, grid.start + 1 + len(columns[0]), dtype=np.int32)
+    unnamed = frozenset(names) - set(grid.names)
+    return Table(where, names, columns, rows, source, grid.delimiter, has_header, unnamed)
+
+
+def _rows_of_data(table: Table) -> Table:
+    wanted = np.ones(len(table), bool)
+    if len(table):
+        empty, remarks = rows_without_data(table.columns)
+        headers = repeated_headers(
+            ["" if name in table.unnamed else name for name in table.names], table.columns
+        )
+        wanted[empty] = wanted[remarks] = wanted[headers] = False
+        for what, rows in (("remarks", remarks), ("repeated header", headers)):
+            if len(rows):
+                table.notes.append(f"Left out the {what} in {name_rows(table.rows[rows])}.")
+    if not wanted.any():
+        raise InputError(f"{table.where}: there are no rows of data below the header.")
+    return _without_totals(table.keep(wanted))
 
 
 def _without_totals(table: Table) -> Table:

@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -45,6 +46,8 @@ def _grid(table: pa.Table, name: str) -> Grid:
     for column in table.columns:
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
+        if pa.types.is_duration(column.type):
+            column = pa.chunked_array([column.to_numpy() / np.timedelta64(1, "D")])
         if not pa.types.is_primitive(column.type) or pa.types.is_null(column.type):
             column = column.cast(pa.string())
         columns.append(column)

@@ -53,6 +53,8 @@ SAVED = {
     "header with a hash": "# Constructed\n#" + CLEAN,
     "group names above": ",measured,\n" + CLEAN,
     "empty rows": CLEAN.replace("NA,", "\n  \n,,\nNA,") + ",,\n\n",
+    "files joined": CLEAN.replace("NA,", "site,dose,n\nNA,"),
+    "many comments": "#\n" * 1000 + CLEAN,
     "footnote": CLEAN + "\nSource: our own\n",
     "totals": CLEAN + "Total,10.75,32\nMean,2.7,8\n",
     "code fence": f"```csv\n{CLEAN}```\n",

@@ -10,7 +10,7 @@ from hdpkit.species.ingest import names
 from hdpkit.species.ingest.part import matches, read_counts
 from hdpkit.species.ingest.settings import Input
 from hdpkit.species.ingest.tally import faulty_counts
-from hdpkit.tables.labels import header_key
+from hdpkit.tables.labels import Coded, header_key
 from hdpkit.tables.messages import Problems, counted, listing, quote
 from hdpkit.tables.table import Table
 
@@ -29,18 +29,17 @@ class Cells(NamedTuple):
     counts: np.ndarray
 
 
-def read_cells(table: Table, source: Input, label: str | None, kept_rows: np.ndarray) -> Cells:
-    """The zeros of `kept_rows` are kept too."""
-    candidates, problems = _candidates(table, source, label), Problems()
+def read_cells(table: Table, source: Input, label: str | None, row_labels: Coded) -> Cells:
+    # The zeros of a summary row are kept, since they say that every read was assigned.
+    kept_rows = row_labels.where(matches(row_labels.values, names.UNASSIGNED_ROW))
+    candidates, problems = _candidates(table, source, label, row_labels), Problems()
     found: list[str] = []
     cells, gaps, has_zeros = [], [], False
     step = CELLS_IN_BLOCK // len(table) + 1
     for start in range(0, len(candidates), step):
         block, matrix = _read_block(table, candidates[start : start + step], problems)
         absent = np.isnan(matrix)
-        gaps += [
-            (block[column], np.count_nonzero(absent[column])) for column in np.flatnonzero(absent.any(axis=1))
-        ]
+        gaps += [(block[column], int(absent[column].sum())) for column in np.flatnonzero(absent.any(axis=1))]
         has_zeros = has_zeros or bool((matrix == 0).any())
         columns, rows = np.nonzero((matrix > 0) | (kept_rows & ~absent))
         cells.append((rows.astype(np.int32), (columns + len(found)).astype(np.int32), matrix[columns, rows]))
@@ -53,10 +52,17 @@ def read_cells(table: Table, source: Input, label: str | None, kept_rows: np.nda
     return Cells(found, *map(np.concatenate, zip(*cells, strict=True)))
 
 
-def _candidates(table: Table, source: Input, label: str | None) -> list[int]:
+def _candidates(table: Table, source: Input, label: str | None, row_labels: Coded) -> list[int]:
     """Positions of the columns whose names allow them to be libraries or species."""
-    chosen = {table.find(name) for name in source.libraries or []} - {None}
-    excluded = {label, *map(table.find, (*source.ignore, *source.filter))}
+
+    def columns_among(wanted: list[str]) -> set[str | None]:
+        # Where both sides are numbered, a name could be of either; it is left until the libraries are known.
+        return {table.find(name) for name in wanted if not row_labels.among([name]).any()} - {None}
+
+    chosen = columns_among(source.libraries or [])
+    if len(chosen) < len(source.libraries or []):
+        chosen = set()
+    excluded = {label, *map(table.find, source.filter), *columns_among(source.ignore)}
     # Beside genes, "sample" is a library like "control"; beside sites, "plot" is one more label.
     of_species = label is not None and header_key(label) in map(header_key, names.SPECIES)
     label_keys = names.LABEL_KEYS - set(map(header_key, names.LIBRARY if of_species else []))

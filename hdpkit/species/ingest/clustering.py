@@ -23,7 +23,10 @@ WORD_LENGTHS = {0.95: 10, 0.9: 8, 0.88: 7, 0.85: 6, 0.8: 5}
 
 
 def prepare(source: Input, folder: Path, threads: int = 1) -> None:
-    """Cluster the reads of all libraries into `folder`."""
+    """Cluster the reads of all libraries into `folder`.
+
+    One thread is used whatever `threads` allows: with more, cd-hit-est puts some reads in other clusters.
+    """
     program = shutil.which("cd-hit-est")
     if program is None:
         raise InputError(
@@ -45,7 +48,7 @@ def prepare(source: Input, folder: Path, threads: int = 1) -> None:
         "-n": word,
         "-d": 0,
         "-M": 0,
-        "-T": threads,
+        "-T": 1,
     }
     if source.overlap:
         options |= {"-G": 0, "-aS": source.overlap}

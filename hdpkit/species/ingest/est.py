@@ -184,10 +184,10 @@ def libraries_of_reads(reads: list[str], path: Path, source: Input, notes: list[
 
 def _read_library_table(path: Path) -> dict[str, str]:
     read_names = ["read", "read_id", "read_name", "est", "accession", "name", "id"]
-    table = read_table(path, TableSource(), [*read_names, *names.LIBRARY])
+    table = read_table(path, TableSource.parse({}), [*read_names, *names.LIBRARY])
     read, library = table.find(*read_names), table.find(*names.LIBRARY)
     if not read and not library:
-        table = read_table(path, TableSource(header_row=0))
+        table = read_table(path, TableSource.parse({"header_row": 0}))
     others = [name for name in table.names if name not in (read, library)]
     if len(others) < (read is None) + (library is None):
         raise InputError(f"{path}: library_table needs two columns, read and library.")

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,7 @@ from hdpkit.errors import InputError
 from hdpkit.species.ingest import names
 from hdpkit.species.ingest.part import UNNAMED, Part, matches, read_counts, sum_repeats, without_summary_rows
 from hdpkit.species.ingest.settings import Input
-from hdpkit.species.ingest.tally import Tally, constant, serial_numbers, without_unused
+from hdpkit.species.ingest.tally import WHY_RAW_COUNTS, Tally, constant, serial_numbers, without_unused
 from hdpkit.tables.grid import is_blank
 from hdpkit.tables.labels import Coded, encode, header_key
 from hdpkit.tables.messages import Problems, listing, quote
@@ -21,7 +20,8 @@ from hdpkit.tables.missing import complete_rows
 from hdpkit.tables.table import Table
 
 
-class Roles(NamedTuple):
+@dataclass(frozen=True)
+class Roles:
     library: str | None
     species: list[str]
     count: str | None
@@ -125,8 +125,9 @@ def _doubts(table: Table, source: Input, roles: Roles, alone: bool) -> Iterator[
         yield f"{table.where}: without species, a column of counts is needed: columns: {{count: NAME}}."
     one_row_per_sequence = has_clonotypes(table) and table.find("sequence_id", "barcode")
     if roles.species and not (roles.count or source.columns.declined("count") or one_row_per_sequence):
-        numeric = other_numbers(table, taken) or list(filter(names.NORMALISED.search, table.names))
-        if numeric:
+        if normalised := list(filter(names.NORMALISED.search, table.names)):
+            yield f"{table.where}: no column of raw counts, only {listing(normalised)}. {WHY_RAW_COUNTS}"
+        elif numeric := other_numbers(table, taken):
             yield (
                 f'{table.where}: no column "count", but there are numbers in {listing(numeric)}. '
                 "Name the raw counts with columns: {count: NAME}, "

@@ -18,7 +18,7 @@ from hdpkit.species.ingest.tally import (
     serial_numbers,
     without_unused,
 )
-from hdpkit.tables.labels import Coded, matching, natural_order
+from hdpkit.tables.labels import Coded, header_key, matching, natural_order
 from hdpkit.tables.limits import refuse_above
 from hdpkit.tables.messages import Problems, counted, listing, quote, suggest
 
@@ -33,6 +33,7 @@ def merge(parts: list[Part], source: Input) -> Ingested:
         _check_files_agree(parts, source, labelled, where)
     tally = parts[0].tally if len(parts) == 1 else join([part.tally for part in parts])
     refuse_above(MAX_LIBRARIES, len(tally.library.values), "libraries", where)
+    _check_ignored(parts, tally, source, where)
     unassigned = Counter[str]()
     for part in parts:
         unassigned.update(part.unassigned)
@@ -79,6 +80,16 @@ def _check_files_agree(parts: list[Part], source: Input, labelled: bool, where: 
     problems.raise_any()
 
 
+def _check_ignored(parts: list[Part], tally: Tally, source: Input, where: str) -> None:
+    libraries = tally.library.values.to_pylist()
+    columns = {header_key(name) for part in parts if source.ignore for name in part.columns}
+    Problems(
+        f"{where}: no library, species or column {quote(name)} to ignore. {suggest(name, libraries)}"
+        for name in source.ignore
+        if not (matching(name, libraries) or header_key(name) in columns or tally.species.among([name]).any())
+    ).raise_any()
+
+
 def _is_numbered(labels: pa.Array) -> bool:
     # Singlets keep their reads' names, so an assembly's contigs may be few among them.
     if matches(labels, names.SERIAL_LABEL).mean() > 0.5 or matches(labels, r"^Contig1$").any():
@@ -107,7 +118,10 @@ def _select(tally: Tally, source: Input, notes: list[str], where: str) -> tuple[
     if left_out := sorted(set(present) - set(order)):
         notes.append(f"Left out the libraries {listing(left_out)}, as the config says.")
         wanted &= ~tally.library.among(left_out)
-    if source.ignore and (unwanted := tally.species.among(source.ignore)).any():
+    # Where a library and a species have the same label, the library is meant.
+    if (
+        unwanted := tally.species.among([name for name in source.ignore if not matching(name, present)])
+    ).any():
         notes.append(
             f"Left out {counted(len(np.unique(tally.species.codes[unwanted])), 'species', 'species')} under "
             "ignore."

@@ -65,7 +65,7 @@ TOTAL = r"(grand|row|col|column)?(totals?|sums?)(reads|counts?|abundance)?|gesam
 _ANNOTATION = re.compile(
     rf"{TOTAL}|chr|chrom|chromosome|seqnames?|(gene|tx|transcript|cds|chrom)(start|end)|position|size|strand|width|(gene|transcript|eff|effective|seq)?length"
     r"|gc(content|percent)?|(entrez|ncbi|tax|taxon|gene|otu|read|row)?(gene)?id|entrez(gene)?|index|rownames"
-    r"|(base)?mean|average|median|rank|confidence|label|num(otus|asvs)|richness|remarks?|notes?|comments?"
+    r"|read|(base)?mean|average|median|rank|confidence|label|num(otus|asvs)|richness|remarks?|notes?|comments?"
     r"|description|lat(itude)?|lon(g|gitude)?|elevation|altitude|depth|year|month|day|date|area|replicate"
     r"|tpm|fpkm|rpkm|cpm|proportion|percent(age)?|fraction|log2?(fc|foldchange)|pvalue|padj|fdr"
 )
@@ -76,7 +76,7 @@ NORMALISED = re.compile(r"(?<![a-z])(tpm|fpkm|rpkm|cpm)(?![a-z0-9])", re.IGNOREC
 TOTAL_ROW = r"(?i)^((grand |column )?(totals?|sum)( reads| counts?)?|gesamt|summe):?$"
 UNASSIGNED_ROW = (
     r"^((__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
-    r"|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_[A-Z]\w+|UNMAPPED|\*)$"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_[A-Z]\w+|(?i:unassigned|unmapped)|\*)$"
 )
 SERIAL_PREFIX = (
     r"(z?otu|asv|sv|cluster|contig|cl|denovo|uniq|unigene|clone|clonotype|seq|swarm|morpho(species)?)"

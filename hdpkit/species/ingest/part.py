@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from hdpkit.errors import InputError
 from hdpkit.species.ingest import names
 from hdpkit.species.ingest.settings import Input
-from hdpkit.species.ingest.tally import Tally, consolidate, faulty_counts, repeated_rows
+from hdpkit.species.ingest.tally import WHY_RAW_COUNTS, Tally, consolidate, faulty_counts, repeated_rows
 from hdpkit.tables.messages import counted, listing, quote
 from hdpkit.tables.table import Table
 
@@ -26,6 +26,8 @@ class Part:
     labelled: bool = True
     unassigned: dict[str, float] = field(default_factory=dict)
     """Reads of each library that the file counts under no species."""
+    columns: list[str] = field(default_factory=list)
+    """Those of a wide table, which `ignore` may name."""
 
 
 def library_names(source: Input) -> list[tuple[str, Path]]:
@@ -45,8 +47,7 @@ def read_counts(table: Table, name: str) -> np.ndarray:
         raise InputError(*(table.problem(name, cells, remedy) for cells, remedy in faults))
     if names.NORMALISED.search(name):
         raise InputError(
-            f"{table.where}, column {quote(name)}: these are normalised values, which no longer say which "
-            "species were seen once or twice, even when rounded. Give the raw counts."
+            f"{table.where}, column {quote(name)}: these are normalised values. {WHY_RAW_COUNTS}"
         )
     return counts
 

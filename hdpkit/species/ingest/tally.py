@@ -13,6 +13,10 @@ from hdpkit.tables.labels import Coded, join_labels, natural_order
 
 MAX_COUNT = 10**12
 MAX_LIBRARIES = 10_000
+WHY_RAW_COUNTS = (
+    "Normalised or estimated values (TPM, FPKM, proportions), rounded or not, no longer say which species "
+    "were seen once or twice, and the forecast rests on that. Give the raw counts."
+)
 
 
 class Tally(NamedTuple):
@@ -50,11 +54,7 @@ def faulty_counts(counts: np.ndarray) -> list[tuple[np.ndarray, str]]:
     checks = (
         (counts < 0, "A count cannot be negative."),
         (counts > MAX_COUNT, f"A count can be at most {MAX_COUNT:,}."),
-        (
-            (np.floor(counts) < counts) & (counts > 0),
-            "Counts must be whole. Normalised or estimated values (TPM, FPKM, proportions) no longer say "
-            "which species were seen once or twice, and the forecast rests on that. Give the raw counts.",
-        ),
+        ((np.floor(counts) < counts) & (counts > 0), f"Counts must be whole. {WHY_RAW_COUNTS}"),
     )
     return [(cells, remedy) for cells, remedy in checks if cells.any()]
 

@@ -1,5 +1,7 @@
 """Tables with libraries along one side and species along the other."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -7,11 +9,11 @@ from hdpkit.errors import InputError
 from hdpkit.species.ingest import names
 from hdpkit.species.ingest.cells import read_cells
 from hdpkit.species.ingest.orientation import is_mothur, label_column, species_in_rows
-from hdpkit.species.ingest.part import UNNAMED, Part, matches, sum_repeats, without_summary_rows
+from hdpkit.species.ingest.part import UNNAMED, Part, matches, without_summary_rows
 from hdpkit.species.ingest.settings import Input
 from hdpkit.species.ingest.tally import Tally, consolidate, constant, serial_numbers, without_unused
 from hdpkit.tables.labels import Coded, encode_text
-from hdpkit.tables.messages import listing, name_rows, quote
+from hdpkit.tables.messages import counted, listing, name_rows, quote
 from hdpkit.tables.missing import complete_rows
 from hdpkit.tables.table import Table
 
@@ -23,10 +25,7 @@ def read_wide(table: Table, source: Input) -> Part:
     _check_one_distance(table)
     label = label_column(table, source)
     table, row_labels = _labelled_rows(table, label, source) if label else (table, serial_numbers(len(table)))
-    # A summary row that is zero says that every read was assigned.
-    cells = read_cells(
-        table, source, label, matches(row_labels.values, names.UNASSIGNED_ROW)[row_labels.codes]
-    )
+    cells = read_cells(table, source, label, row_labels)
     column_labels = encode_text(pa.chunked_array([cells.names], pa.string()))
     in_rows = species_in_rows(table, source, label, row_labels.values, column_labels.values)
     if len(column_labels.values) < len(cells.names) and source.duplicates != "sum":
@@ -35,9 +34,6 @@ def read_wide(table: Table, source: Input) -> Part:
             f"{table.where}: several columns are named {listing(repeated)}. "
             "Rename them, or set duplicates: sum."
         )
-    if label and len(row_labels.values) < len(table):
-        one_a_row = Tally(constant(UNNAMED, len(table)), row_labels, np.ones(len(table)))
-        sum_repeats(table, label, one_a_row, source.duplicates == "sum")
     if in_rows and len(cells.names) == 1 and (not table.has_header or table.find(*names.COUNT)):
         column_labels = constant(UNNAMED, 1)
 
@@ -50,7 +46,8 @@ def read_wide(table: Table, source: Input) -> Part:
         f"{f'named in {quote(label)}' if label else 'numbered'}, "
         f"and each column of counts is a {'library' if in_rows else 'species'}."
     )
-    return without_summary_rows(_without_pooled_library(tally, source, table.notes), table.notes)
+    part = without_summary_rows(_without_pooled_library(tally, source, table.notes), table.notes)
+    return replace(part, columns=table.names)
 
 
 def _labelled_rows(table: Table, label: str, source: Input) -> tuple[Table, Coded]:
@@ -61,7 +58,16 @@ def _labelled_rows(table: Table, label: str, source: Input) -> tuple[Table, Code
     if totals.any() and (wanted & ~totals).any():
         table.notes.append(f"Left out the totals in {name_rows(table.rows[totals])}.")
         wanted &= ~totals
-    return table.keep(wanted), without_unused(Coded(labels.codes[wanted], labels.values))
+    table, labels = table.keep(wanted), without_unused(Coded(labels.codes[wanted], labels.values))
+    if len(labels.values) < len(table) and source.duplicates != "sum":
+        remedy = (
+            "These label more than one row. If such rows add up, set duplicates: sum. If each row is one "
+            "count, name the columns, as in columns: {library: NAME, species: NAME, count: NAME}."
+        )
+        raise InputError(table.problem(label, labels.where(np.bincount(labels.codes) > 1), remedy))
+    if merged := len(table) - len(labels.values):
+        table.notes.append(f"Added {counted(merged, 'row')} to others with the same label.")
+    return table, labels
 
 
 def _check_one_distance(table: Table) -> None:

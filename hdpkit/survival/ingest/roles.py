@@ -93,8 +93,10 @@ def assign_roles(table: Table, source: Input, problems: Problems) -> Roles:
     for role in (*timing, "entry", "group", "treatment", "subject", *["last_seen"] * ("start" in timing)):
         if role not in roles:
             look_for(role)
-    # ADaM's CNSR is certain, where a column named status may be about anything.
-    for role in ("censored", "event") if table.find("cnsr") else ("event", "censored"):
+    # A column named status may be about anything, so one named censored comes before it.
+    for role in (
+        ("event", "censored") if table.find("event") and not table.find("cnsr") else ("censored", "event")
+    ):
         if not (given.keys() | roles.keys()) & {"event", "censored"}:
             look_for(role)
     # Without centres, the arms are the groups.

@@ -9,7 +9,7 @@ import numpy as np
 from hdpkit.errors import InputError
 from hdpkit.survival.ingest.roles import Roles
 from hdpkit.survival.ingest.settings import Input
-from hdpkit.tables.dates import read_dates
+from hdpkit.tables.dates import SERIALS, read_dates
 from hdpkit.tables.messages import Problems, counted, name_rows, quote
 from hdpkit.tables.table import Table
 
@@ -37,7 +37,8 @@ def read_timing(table: Table, roles: Roles, events: np.ndarray | None, source: I
         return _from_dates(table, roles, events, source)
     if source.cutoff:
         raise InputError(f"{table.where}: cutoff is a date, so it needs columns: {{start: NAME, end: NAME}}.")
-    problems, columns = Problems(), {}
+    problems = Problems()
+    columns: dict[str, np.ndarray] = {}
     for role in ("time", "time_lower", "time_upper", "entry"):
         if role in roles:
             with problems.gathering():
@@ -91,6 +92,13 @@ def _stated_unit(table: Table, name: str) -> str | None:
     return "days" if "_PATIENT" in table.names else None
 
 
+def _bare_numbers(table: Table, roles: Roles, remedy: str) -> str:
+    return (
+        f"{table.where}, column {quote(roles['start'])}: these are bare numbers. {remedy}. "
+        "If they are times, name them with columns: {entry: NAME, time: NAME}."
+    )
+
+
 def _from_dates(table: Table, roles: Roles, events: np.ndarray | None, source: Input) -> Timing:
     unit = source.time_unit or "days"
     length = DAYS_IN.get(unit.lower().removesuffix("s"))
@@ -99,17 +107,19 @@ def _from_dates(table: Table, roles: Roles, events: np.ndarray | None, source: I
             f"time_unit: dates cannot be converted to {quote(unit)}. Use hours, days, weeks, months or years."
         )
     dated = [role for role in ("start", "end", "last_seen", "entry") if role in roles]
+    durations = (
+        table.is_numeric(roles["start"])
+        and not (table.parse(table.column(roles["start"])).values >= SERIALS[0]).any()
+    )
+    if durations:
+        raise InputError(_bare_numbers(table, roles, "Write dates in full, as in 2024-01-31"))
     dates = read_dates(table, [roles[role] for role in dated], source.date_order)
     days = {role: dates.days[roles[role]] for role in dated}
-    if dates.serial and (source.cutoff or not (source.columns.start or "date" in roles["start"].lower())):
-        remedy = (
-            "Format them as dates and save again"
-            if source.cutoff
-            else "If they are dates, name them with columns: {start: NAME, end: NAME}"
-        )
+    if dates.serial and source.cutoff:
+        raise InputError(_bare_numbers(table, roles, "A cutoff needs them formatted as dates"))
+    if dates.serial and not (source.columns.start or "date" in roles["start"].lower()):
         raise InputError(
-            f"{table.where}, column {quote(roles['start'])}: these are bare numbers. {remedy}. "
-            "If they are times, name them with columns: {entry: NAME, time: NAME}."
+            _bare_numbers(table, roles, "If they are dates, name them with columns: {start: NAME, end: NAME}")
         )
 
     open_ended = np.isnan(days["end"])

@@ -115,6 +115,13 @@ def test_libraries_and_ignore_choose_what_is_fitted(cells):
     assert cells("gene,total,L10\n" + WIDE, libraries="total") == [("total", "g1", 3), ("total", "g2", 2)]
 
 
+def test_a_number_that_labels_both_sides_means_the_library(cells):
+    square = "site,1,2\n1,5,6\n2,7,8\n"
+    assert cells(square, ignore=1) == cells(square, libraries=2) == [("2", "1", 7), ("2", "2", 8)]
+    with pytest.raises(InputError, match='"3" to ignore'):
+        cells(square, ignore=3)
+
+
 def test_start_and_end_are_libraries_unless_they_are_coordinates(cells):
     assert {library for library, _, _ in cells("gene,start,end\n" + WIDE)} == {"start", "end"}
     assert cells("gene,start,end,A\ng1,5,90,2\ng2,95,99,1\n") == [("A", "g1", 2), ("A", "g2", 1)]

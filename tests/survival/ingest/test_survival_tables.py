@@ -172,6 +172,7 @@ def test_na_is_a_group_unless_it_stands_among_numbers_and_gaps_are_dropped(inges
         (XENA, {}, "5 rows hold 4 subjects"),
         ("sample,time,event\nTCGA-05-4244-01,3,1\nTCGA-05-4244-11,3,1\n", {}, "2 rows hold 1 subject"),
         ("start,end,event\n01/02/2020,03/04/2020,1\n", {}, "date_order"),
+        ("start,end,event\n0,5,1\n", {}, "entry: NAME, time: NAME"),
         ("lower,upper,event\n1,2,1\n3,3,0\n", {}, "row 3.*disagrees with the interval"),
     ],
     ids=lambda value: str(value)[:25],
