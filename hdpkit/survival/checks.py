@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from hdpkit.errors import InputError
+from hdpkit.tables.messages import name_rows
 
 TIME_COLUMNS = ("time", "time_lower", "time_upper", "entry")
-ROWS_SHOWN = 5
 
 
 def check_rows(
@@ -26,11 +27,8 @@ def check_rows(
     for column, faulty, fault, remedy in row_faults(table, covariates):
         rows = table.index[np.asarray(faulty, dtype=bool)]
         if len(rows):
-            shown = ", ".join(map(str, rows[:ROWS_SHOWN]))
-            more = f" and {len(rows) - ROWS_SHOWN:,} more" if len(rows) > ROWS_SHOWN else ""
-            where = f"row {shown}" if len(rows) == 1 else f"rows {shown}{more}"
             problems.append(
-                f'{source}, column "{(names or {}).get(column, column)}": {fault} in {where}. {remedy}'
+                f'{source}, column "{(names or {}).get(column, column)}": {fault} in {name_rows(rows)}. {remedy}'
             )
     if problems:
         raise InputError(*problems)
@@ -41,7 +39,7 @@ def check_rows(
         )
 
 
-def row_faults(table: pd.DataFrame, covariates: Sequence[str]) -> Iterator[tuple[str, pd.Series, str, str]]:
+def row_faults(table: pd.DataFrame, covariates: Sequence[str]) -> Iterator[tuple[str, ArrayLike, str, str]]:
     """Column, mask of the rows at fault, the fault and its remedy."""
     first = "time_lower" if "time_lower" in table else "time"
     needed = [first, "entry", "group", "treatment", *covariates] + ["event"] * (first == "time")
@@ -50,7 +48,7 @@ def row_faults(table: pd.DataFrame, covariates: Sequence[str]) -> Iterator[tuple
         if pd.api.types.is_float_dtype(table[column]):
             yield (
                 column,
-                table[column].abs().eq(np.inf).fillna(False),
+                np.isinf(table[column].to_numpy(float, na_value=np.nan)),
                 "an infinite value",
                 "Give a finite one.",
             )
@@ -58,8 +56,8 @@ def row_faults(table: pd.DataFrame, covariates: Sequence[str]) -> Iterator[tuple
     for column, values in times.items():
         yield column, values < 0, "a negative time", "Times count from the start of follow-up."
     if first == "time":
-        event = table["event"].astype(float)
-        odd = (event < 0) | (event % 1 > 0)
+        event = table["event"].to_numpy(float, na_value=np.nan)
+        odd = (event < 0) | (np.floor(event) < event)
         yield (
             "event",
             odd,

@@ -13,7 +13,6 @@ from hdpkit.survival.covariates import Covariates, position
 from hdpkit.tables.labels import natural_order
 
 MAX_GROUPS = 1000
-MAX_CAUSES = 8
 ROLES = (*TIME_COLUMNS, "event", "group")
 
 
@@ -124,7 +123,6 @@ def tidy(
             result[column] = result[column].astype(float)
     if "event" in result:
         result["event"] = result["event"].astype(np.int64)
-        _check_causes(result["event"].to_numpy())
     if (count := len(result["group"].cat.categories)) > MAX_GROUPS:
         raise InputError(
             f"There are {count:,} groups, and at most {MAX_GROUPS:,} can be fitted. Merge small ones."
@@ -162,15 +160,6 @@ def _check_columns(
         problems.append('table, column "event": competing events need exact times, under "time".')
     if problems:
         raise InputError(*problems)
-
-
-def _check_causes(event: np.ndarray) -> None:
-    codes = np.unique(event[event > 0])
-    if codes[-1] != len(codes) or len(codes) > MAX_CAUSES:
-        raise InputError(
-            f'table, column "event": found the causes {", ".join(map(str, codes[:12]))}. '
-            f"Number them from 1 without gaps, up to {MAX_CAUSES}, with 0 for censored."
-        )
 
 
 def _categories(column: pd.Series, first: Any = None) -> pd.Series:

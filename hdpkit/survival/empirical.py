@@ -30,7 +30,7 @@ def at_risk(cohort: Cohort, times: np.ndarray) -> np.ndarray:
 
 def steps(cohort: Cohort) -> pd.DataFrame:
     """time, survival, censored (since the row before) and, with competing events, incidence_1, incidence_2, ..."""
-    table = _turnbull(cohort) if cohort.in_interval.any() else _product_limit(cohort)
+    table = _turnbull(cohort) if cohort.in_interval.any() else product_limit(cohort)
     table = table.iloc[_spread_over(len(table))]
     censored = np.searchsorted(np.sort(cohort.lower[cohort.cause == 0]), table["time"], "right")
     return table.assign(censored=np.diff(censored, prepend=0))
@@ -41,7 +41,7 @@ def _spread_over(count: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, min(count, MOST_STEPS)).round().astype(int))
 
 
-def _product_limit(cohort: Cohort) -> pd.DataFrame:
+def product_limit(cohort: Cohort) -> pd.DataFrame:
     times, place = np.unique(cohort.lower, return_inverse=True)
     exits = np.bincount(cohort.cause * len(times) + place, minlength=(cohort.causes + 1) * len(times))
     events = exits.reshape(cohort.causes + 1, -1)[1:]

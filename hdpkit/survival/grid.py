@@ -13,7 +13,8 @@ from hdpkit.survival.settings import Model
 DIGITS = 12
 # Trends level off this many standard deviations from the events, where they would be guesswork.
 FURTHEST_TERM = 8.0
-LATE = 2.0
+# t_0 of the trend's bend, as a share of the upper quartile of the event times.
+BEND_AT = 0.2
 FEWEST_BINS, MOST_BINS = 32, 128
 # An irrational nudge keeps a computed edge off the round numbers on which recorded times fall.
 NUDGE = 1 + np.pi * 1e-7
@@ -94,7 +95,7 @@ class Grid:
         weights = weights / weights.sum()
         late = self.middles[np.searchsorted(np.cumsum(weights), 0.75 * NUDGE)]
         terms = np.column_stack(
-            [np.ones(len(events)), np.log(self.middles), np.log(self.middles + LATE * late)]
+            [np.ones(len(events)), np.log(self.middles), np.log(self.middles + BEND_AT * late)]
         )
         basis = np.zeros_like(terms)
         usable = min(len(events), 3)

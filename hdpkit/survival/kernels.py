@@ -3,54 +3,86 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import softmax
 
 from hdpkit.errors import InputError
 from hdpkit.survival.grid import Grid, locations
 from hdpkit.survival.settings import WITHOUT_WIDTH, Model
 
-TABULATED_WIDTHS = 40
+CANDIDATE_WIDTHS = 16
+CONCENTRATIONS = np.geomspace(3, 300, 5)
+EM_ROUNDS = 100
+GROUPS_APART = 6
 
 
-def dykstra_laud(lag: np.ndarray, width: np.ndarray) -> np.ndarray:
+def dykstra_laud(lag: np.ndarray, width: float) -> np.ndarray:
     """k = 1 from y on."""
     return np.maximum(lag, 0)
 
 
-def ornstein_uhlenbeck(lag: np.ndarray, width: np.ndarray) -> np.ndarray:
+def ornstein_uhlenbeck(lag: np.ndarray, width: float) -> np.ndarray:
     """k = sqrt(2 kappa) exp(-kappa (t - y)) from y on, with kappa = 1 / width."""
     return -np.sqrt(2 * width) * np.expm1(-np.maximum(lag, 0) / width)
 
 
-def rectangular(lag: np.ndarray, width: np.ndarray) -> np.ndarray:
+def rectangular(lag: np.ndarray, width: float) -> np.ndarray:
     """k = 1 within `width` of y."""
     return np.clip(lag, -width, width)
 
 
-INTEGRALS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+INTEGRALS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
     "dykstra_laud": dykstra_laud,
     "ornstein_uhlenbeck": ornstein_uhlenbeck,
     "rectangular": rectangular,
 }
 
 
-def candidate_widths(grid: Grid, model: Model) -> np.ndarray:
-    """In the user's unit: the one fixed width, or a geometric series from a cell's length to the whole span."""
+def choose_width(grid: Grid, model: Model, events: np.ndarray, exposure: np.ndarray) -> float | None:
+    """The fixed width, or one learned from events and exposure shaped group, bin. It is in the user's unit.
+
+    A chain cannot move a width far, because the masses adapt to it. So it is set once, by empirical Bayes: to the
+    narrower of what the groups ask for together, as proportional hazards, and what the largest ask for apart.
+    """
     span = grid.scale * (1 - grid.edges[0])
-    narrowest = span / model.cells
     if model.kernel in WITHOUT_WIDTH:
-        return np.array([span])
-    if model.fixed.width is None:
-        return np.geomspace(narrowest, span, TABULATED_WIDTHS)
-    if model.fixed.width < narrowest:
-        raise InputError(
-            f"fixed.width is {model.fixed.width:g}, but the kernel's locations are {narrowest:.3g} apart, "
-            "which would leave gaps in the hazard. Raise cells or the width."
-        )
-    return np.array([model.fixed.width])
+        return None
+    if model.fixed.width is not None:
+        if model.fixed.width < span / model.cells:
+            raise InputError(
+                f"fixed.width is {model.fixed.width:g}, but the kernel's locations are {span / model.cells:.3g} "
+                "apart, which would leave gaps in the hazard. Raise cells or the width."
+            )
+        return model.fixed.width
+    widths = np.geomspace(span / model.cells, span, CANDIDATE_WIDTHS)
+    kernels = np.array([kernel_table(grid, model, width) for width in widths])
+    levels = (events.sum(axis=1) + 0.5) / (exposure.sum(axis=1) + 0.5 * exposure.sum() / (events.sum() + 1))
+    largest = np.argsort(-events.sum(axis=1), kind="stable")[:GROUPS_APART]
+    together = _log_evidence(kernels, events.sum(axis=0), levels @ exposure)
+    apart = sum(_log_evidence(kernels, events[group], exposure[group]) for group in largest)
+    means = [softmax(evidence).sum(axis=1) @ np.log(widths) for evidence in (together, apart)]
+    return float(np.exp(min(means)))
 
 
-def kernel_table(grid: Grid, model: Model) -> np.ndarray:
-    """width, location, bin: the kernel's mean over the bin, as a hazard per `grid.scale`."""
+def _log_evidence(kernels: np.ndarray, events: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    """width, concentration: Laplace's approximation, in the log masses, for one gamma measure and its mixture."""
+    cells = kernels.shape[1]
+    if not (events.any() and exposure.any()):
+        return np.zeros((len(kernels), len(CONCENTRATIONS)))
+    # Masses have mean 1, and at that mean every kernel expects as many events as were seen.
+    kernels = kernels * (events.sum() / (kernels @ exposure).sum(axis=1))[:, None, None]
+    cell_exposure, shape = (kernels @ exposure)[:, None], CONCENTRATIONS[:, None] / cells
+    masses = np.ones((len(kernels), len(CONCENTRATIONS), cells))
+    for _ in range(EM_ROUNDS):
+        allotted = masses * (events / (masses @ kernels) @ kernels.mT)
+        masses = (shape + allotted) / (shape + cell_exposure)
+    hazards = masses @ kernels
+    shares = masses[..., None] * kernels[:, None] / hazards[:, :, None]
+    curvature = np.linalg.slogdet(np.eye(cells) + (shares * events) @ shares.mT / shape[..., None])[1]
+    log_prior = shape * (np.log(masses) - masses + 1)
+    return np.log(hazards) @ events + (log_prior - masses * cell_exposure).sum(axis=2) - curvature / 2
+
+
+def kernel_table(grid: Grid, model: Model, width: float | None) -> np.ndarray:
+    """location, bin: the kernel's mean over the bin, as a hazard per `grid.scale`."""
     lags = grid.scale * (grid.edges - locations(grid.edges[0], model.cells)[:, None])
-    integrals = INTEGRALS[model.kernel](lags[None], candidate_widths(grid, model)[:, None, None])
-    return np.diff(integrals) / grid.widths
+    return np.maximum(np.diff(INTEGRALS[model.kernel](lags, width or 0.0)), 0) / grid.widths

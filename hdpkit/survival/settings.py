@@ -52,7 +52,7 @@ class Model(Sampling):
     root_discount: Discount = Field(0.0, description="The same for the common measure.")
     fixed: Fixed = Field(Fixed(), description="Parameters to hold at a value; the rest are learned.")
     cells: int = Field(
-        40, ge=4, le=200, description="Number of locations of a classical kernel. The adaptive one learns it."
+        32, ge=4, le=200, description="Number of locations of a classical kernel. The adaptive one learns it."
     )
     span: Positive | None = Field(
         None, description="Time up to which the measures reach. By default the end of follow-up."

@@ -7,8 +7,9 @@ import numpy as np
 from hdpkit.mcmc.posterior import Draws
 from hdpkit.survival.cohort import Cohort, cause_suffix
 from hdpkit.survival.grid import Grid
-from hdpkit.survival.kernels import candidate_widths
+from hdpkit.survival.kernels import choose_width
 from hdpkit.survival.sampler.preparation import (
+    empty_trace,
     initial_state,
     newton_scratch,
     prepare_design,
@@ -21,6 +22,8 @@ from hdpkit.survival.settings import Model
 # Sweeps are thinned so that large fits store few, nearly independent draws.
 VALUES_PER_SWEEP = 400
 MOST_THINNING = 12
+# Events wander among a classical kernel's locations by a random walk, which slows as they grow in number.
+EVENTS_PER_SWEEP = 60
 # A hazard that would underflow in single precision is raised to this, so that ratios exist.
 SMALLEST_HAZARD = 1e-30
 WATCHED_GROUPS = 12
@@ -35,12 +38,16 @@ class HazardSampler:
         merged = model.pooling == "complete"
         self.labels = ["all"] if merged else cohort.groups
         self.data = [prepare_subjects(cohort, grid, cause + 1, merged) for cause in range(cohort.causes)]
-        self.designs = [prepare_design(latent, grid, model) for _, latent in self.data]
-        values = len(self.labels) * len(grid.widths)
-        self.thinning = min(MOST_THINNING, 2 + values // VALUES_PER_SWEEP) * (
-            1 if model.kernel == "adaptive" else 2
-        )
-        self.block_draws = math.ceil(200 / self.thinning)
+        self.widths = [choose_width(grid, model, latent.events, latent.exposure) for _, latent in self.data]
+        self.designs = [
+            prepare_design(latent, grid, model, width)
+            for (_, latent), width in zip(self.data, self.widths, strict=True)
+        ]
+        if model.kernel == "adaptive":
+            self.thinning = min(MOST_THINNING, 2 + len(self.labels) * len(grid.widths) // VALUES_PER_SWEEP)
+            self.block_draws = math.ceil(200 / self.thinning)
+        else:
+            self.thinning, self.block_draws = 6 + int(np.count_nonzero(cohort.cause)) // EVENTS_PER_SWEEP, 30
 
     def start(self, rng: np.random.Generator) -> tuple[tuple[Latent, State], ...]:
         return tuple(
@@ -54,23 +61,16 @@ class HazardSampler:
         gain = 0.3 / (1 + block) if block < self.warmup_blocks else 0.0
         draws: Draws = {}
         for cause, (latent, own) in enumerate(state):
-            size, terms = self.block_draws, len(latent.coefficients)
-            trace = Trace(
-                np.empty((size, *own.hazard.shape), np.float32),
-                np.empty((size, terms)),
-                np.empty((size, 3)),
-                np.empty((size, len(own.concentration), 4)),
-            )
-            design, subjects, newton = (
-                self.designs[cause],
-                self.data[cause][0],
-                newton_scratch(len(own.trend), terms),
-            )
+            design, subjects, terms = self.designs[cause], self.data[cause][0], len(latent.coefficients)
+            newton, trace = newton_scratch(own, terms), empty_trace(own, terms, self.block_draws)
             run_sweeps(design, subjects, latent, own, newton, trace, self.thinning, gain, block == 0, rng)
-            draws |= {name + cause_suffix(cause + 1): values for name, values in self._named(trace).items()}
+            draws |= {
+                name + cause_suffix(cause + 1): values
+                for name, values in self._named(trace, self.widths[cause]).items()
+            }
         return state, draws
 
-    def _named(self, trace: Trace) -> Draws:
+    def _named(self, trace: Trace, width: float | None) -> Draws:
         model, grid = self.model, self.grid
         pools = trace.pools if model.pooling == "none" else trace.pools[:, 0]
         draws = {"scaled_hazard": np.maximum(trace.hazard, np.float32(SMALLEST_HAZARD))}
@@ -79,9 +79,8 @@ class HazardSampler:
         draws |= {"concentration": pools[..., 0], "root_concentration": pools[..., 1]}
         if model.kernel == "adaptive":
             draws["width"] = grid.scale * (1 - grid.edges[0]) / pools[..., 2]
-        elif model.kernel != "dykstra_laud":
-            widths = candidate_widths(grid, model)
-            draws["width"] = np.interp(pools[..., 3], np.arange(len(widths)), widths)
+        elif width is not None:
+            draws["width"] = np.full(len(pools), width)
         if self.designs[0].pool_size > 1 and model.fixed.level is None:
             draws |= dict(
                 zip(SPREADS if model.kernel == "adaptive" else SPREADS[:1], trace.spread.T, strict=False)

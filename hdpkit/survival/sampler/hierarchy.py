@@ -27,7 +27,7 @@ def update_concentration(
             )
             log_ratio += log_marginal(family, state.root_mass[pool, cell], new, count, exposure)
             log_ratio -= log_marginal(family, state.root_mass[pool, cell], old, count, exposure)
-    accepted = accepts(log_ratio, rng)
+    accepted = new <= family.largest and accepts(log_ratio, rng)
     state.concentration[pool] = new if accepted else old
     state.steps[pool, CONCENTRATION] = tuned(
         state.steps[pool, CONCENTRATION], accepted, RANDOM_WALK_RATE, gain
@@ -62,7 +62,7 @@ def update_root_concentration(
         base, exposure = cell_base(design, start, stop), root_exposure(design, state, pool, start, stop)
         log_ratio += log_marginal(family, base, new, state.root_tables[pool, cell], exposure)
         log_ratio -= log_marginal(family, base, old, state.root_tables[pool, cell], exposure)
-    accepted = accepts(log_ratio, rng)
+    accepted = new <= family.largest and accepts(log_ratio, rng)
     state.root_concentration[pool] = new if accepted else old
     state.steps[pool, ROOT_CONCENTRATION] = tuned(
         state.steps[pool, ROOT_CONCENTRATION], accepted, RANDOM_WALK_RATE, gain

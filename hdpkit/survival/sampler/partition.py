@@ -47,7 +47,7 @@ def _weigh_cell(
         count, exposure = cell_totals(design, state, group, start, stop)
         log_weight += log_marginal(design.group, mass, concentration, count, exposure)
         events += count
-    return mass, log_weight - events * math.log(base)
+    return mass, log_weight - events * math.log(base) + design.log_length_prior[stop - start]
 
 
 @subroutine
@@ -55,7 +55,6 @@ def _propose_cut(starts: np.ndarray, cells: int, rng: np.random.Generator) -> tu
     """The first cell to be replaced, how many are (0 for no move), and the cut in their place (0 for none)."""
     slots, choice = starts[cells], rng.random()
     if choice < 0.4:
-        # Among the slots - cells edges that are free; with a uniform prior on the cuts no Hastings term is left.
         if cells == slots:
             return 0, 0, 0
         cut, cell = 1 + int(rng.random() * (slots - cells)), 0
@@ -68,6 +67,13 @@ def _propose_cut(starts: np.ndarray, cells: int, rng: np.random.Generator) -> tu
     if choice < 0.8:
         return cell, 2, 0
     return cell, 2, starts[cell] + 1 + int(rng.random() * (starts[cell + 2] - starts[cell] - 1))
+
+
+@subroutine
+def _log_hastings(slots: int, cells: int, gained: int) -> float:
+    """A split picks one of the free edges, and the merge that undoes it one of the cuts."""
+    fewer = min(cells, cells + gained)
+    return gained * math.log((slots - fewer) / fewer) if gained else 0.0
 
 
 @subroutine
@@ -85,7 +91,7 @@ def update_partition(design: Design, state: State, pool: int, rng: np.random.Gen
         right_mass, right = _weigh_cell(design, state, pool, cut, stop, FRESH, rng) if cut else (0.0, 0.0)
         gained = (2 if cut else 1) - removed
         before = weights[cell] + (weights[cell + 1] if removed == 2 else 0.0)
-        log_odds = design.log_cell_prior[cells + gained] - design.log_cell_prior[cells]
+        log_odds = _log_hastings(len(design.basis), cells, gained)
         if not accepts(left + right - before + log_odds, rng):
             continue
         if gained != 0:

@@ -7,22 +7,33 @@ from hdpkit.priors.stirling import log_stirling_table
 from hdpkit.survival.cohort import Cohort
 from hdpkit.survival.grid import Grid
 from hdpkit.survival.kernels import kernel_table
-from hdpkit.survival.sampler.records import COEFFICIENTS, Design, Family, Latent, Newton, State, Subjects
+from hdpkit.survival.sampler.records import (
+    COEFFICIENTS,
+    Design,
+    Family,
+    Latent,
+    Newton,
+    State,
+    Subjects,
+    Trace,
+)
 from hdpkit.survival.sampler.subjects import sum_exposure
 from hdpkit.survival.settings import Model
 
 # The priors, as docs/models/survival.md lists them. Triples are for the level, the tilt and the bend of a trend.
-LOG_CONCENTRATION = (5.0, 2.0)
-LOG_ROOT_CONCENTRATION = (4.0, 1.5)
-TREND_SD = (2.0, 1.0, 0.3)
-SPREAD_SD = (1.0, 0.4, 0.1)
-RAMP = 0.4
-POWER = 2
-CELL_SHARE = 0.2
-CELL_SHAPE = 4
+LOG_CONCENTRATION = (4.0, 1.5)
+LOG_ROOT_CONCENTRATION = (4.0, 1.5, np.inf)
+TREND_SD = (2.0, 1.0, 0.6)
+SPREAD_SD = (0.6, 0.3, 0.1)
 COEFFICIENT_SD = 2.5
-# The Stirling numbers of generalised gamma measures take memory in the square of the events.
-MAX_EVENTS_WITH_DISCOUNT = 8000
+# One concentration serves all groups. Its ceiling falls as events grow, so that a large group's curve follows its
+# own data even when most groups are alike.
+CEILING, LEAST_CEILING = 4000.0, 60.0
+# The adaptive kernel: prior odds of a cut at each edge, the length in bins past which a cell is unlikely, and the
+# share of the bins over which base mass builds up. Little mass early on lets a hazard start with a dip or a burst.
+CUT_ODDS, LONG_CELL, RAMP = 0.15, 10, 0.4
+# Stirling numbers take memory, and a classical kernel's chain takes time, in the square of the events.
+MAX_EVENTS_BEYOND_DEFAULT = 8000
 
 
 def prepare_subjects(cohort: Cohort, grid: Grid, cause: int, merged: bool) -> tuple[Subjects, Latent]:
@@ -78,76 +89,70 @@ def prepare_subjects(cohort: Cohort, grid: Grid, cause: int, merged: bool) -> tu
     return subjects, latent
 
 
-def prepare_design(latent: Latent, grid: Grid, model: Model) -> Design:
+def prepare_design(latent: Latent, grid: Grid, model: Model, width: float | None) -> Design:
     """The prior, centred on the crude rate of events so that the unit of time does not matter."""
     events, exposure = latent.events.sum(axis=0), latent.exposure.sum(axis=0)
-    learned = model.fixed.level is None
+    if events.sum() > MAX_EVENTS_BEYOND_DEFAULT and (
+        model.kernel != "adaptive" or model.discount or model.root_discount
+    ):
+        raise InputError(
+            f"There are {events.sum():,} events, and classical kernels and generalised gamma measures take at most "
+            f"{MAX_EVENTS_BEYOND_DEFAULT:,}. Leave kernel, discount and root_discount at their defaults."
+        )
     if model.kernel == "adaptive":
-        kernels, basis = np.empty((0, 0, 0)), grid.trend_basis(events)
+        kernel, basis = np.empty((0, 0)), grid.trend_basis(events)
+        masses = np.minimum(np.arange(1, len(basis) + 1) / (RAMP * len(basis)), 1) ** 3
         expected, unit = exposure.sum(), grid.scale
-        masses = np.minimum(np.arange(1, len(basis) + 1) / (RAMP * len(basis)), 1) ** POWER
     else:
-        kernels, basis = kernel_table(grid, model) / model.cells, np.tile([1.0, 0, 0], (model.cells, 1))
-        expected_by_width = kernels.sum(axis=1) @ exposure
-        expected, unit, masses = expected_by_width[0], 1.0, np.ones(model.cells)
-        if learned:
-            # The level takes up a kernel's scale, so widths can be compared at equal expected events.
-            kernels, expected = kernels * (exposure.sum() / expected_by_width)[:, None, None], exposure.sum()
+        kernel, basis = kernel_table(grid, model, width) / model.cells, np.tile([1.0, 0, 0], (model.cells, 1))
+        masses, expected, unit = np.ones(model.cells), kernel.sum(axis=0) @ exposure, 1.0
+    learned = model.fixed.level is None
     level = (events.sum() + 0.5) / expected if model.fixed.level is None else model.fixed.level * unit
     pool_size = len(latent.events) if model.pooling == "partial" else 1
     by_group = latent.events.sum(axis=1)
     by_pool = by_group.reshape(-1, pool_size).sum(axis=1)
+    ceiling = max(LEAST_CEILING, CEILING / np.sqrt(events.sum() + 1))
     return Design(
         pool_size=pool_size,
         widths=grid.widths,
         base_mass=np.append(0.0, np.cumsum(masses / masses.sum())),
         basis=basis,
-        kernels=kernels,
-        group=_family(model.discount, by_group.max(), model.fixed.concentration, LOG_CONCENTRATION),
+        kernel=kernel,
+        group=_family(
+            model.discount, by_group.max(), model.fixed.concentration, (*LOG_CONCENTRATION, ceiling)
+        ),
         root=_family(
             model.root_discount, by_pool.max(), model.fixed.root_concentration, LOG_ROOT_CONCENTRATION
         ),
         trend_mean=np.array([np.log(level), 0.0, 0.0]),
         trend_sd=np.array(TREND_SD) * learned,
         spread_sd=np.array(SPREAD_SD) * learned,
-        log_cell_prior=_log_cell_prior(len(basis)),
+        log_length_prior=np.log(CUT_ODDS) - (np.arange(len(basis) + 1) / LONG_CELL) ** 4,
         coefficient_sd=COEFFICIENT_SD,
     )
 
 
-def _log_cell_prior(slots: int) -> np.ndarray:
-    """The number of cuts is negative binomial, with a mean that grows with the bins and so with the events."""
-    cuts, mean = np.arange(1, slots), CELL_SHARE * slots
-    return np.append(
-        [0.0, 0.0], np.cumsum(np.log((cuts - 1 + CELL_SHAPE) / cuts * mean / (mean + CELL_SHAPE)))
-    )
-
-
-def _family(discount: float, events: int, fixed: float | None, prior: tuple[float, float]) -> Family:
-    if discount > 0 and events > MAX_EVENTS_WITH_DISCOUNT:
-        raise InputError(
-            f"A generalised gamma measure can carry {MAX_EVENTS_WITH_DISCOUNT:,} events, and here one has "
-            f"{events:,}. Leave discount and root_discount at 0."
-        )
+def _family(discount: float, events: int, fixed: float | None, prior: tuple[float, ...]) -> Family:
     table = log_stirling_table(int(events), int(events), discount) if discount > 0 else np.empty((0, 0))
-    return Family(discount, table, *(prior if fixed is None else (float(np.log(fixed)), 0.0)))
+    return Family(discount, table, *map(float, prior if fixed is None else (np.log(fixed), 0.0, np.inf)))
 
 
 def initial_state(design: Design, rng: np.random.Generator, groups: int) -> State:
     """Flat hazards at the crude rate, with the hyperparameters scattered over their priors."""
     pools, slots, bins = groups // design.pool_size, len(design.basis), len(design.widths)
-    adaptive = len(design.kernels) == 0
-    cells = min(slots, int(1 + rng.integers(slots // 3 + 1))) if adaptive else slots
+    adaptive = len(design.kernel) == 0
+    cells = min(slots, int(1 + rng.integers(slots // 8, slots // 3 + 1))) if adaptive else slots
     starts = np.full((pools, slots + 1), slots)
     starts[:, :cells] = np.arange(cells) * slots // cells
     root_mass = np.diff(design.base_mass[starts], append=1.0)
     spread = design.spread_sd * rng.uniform(0.3, 1, 3) if design.pool_size > 1 else design.trend_sd.copy()
-    position = rng.integers(len(design.kernels), size=pools) if not adaptive else np.zeros(pools, np.int64)
-    steps = np.ones((pools, 4))
+    steps = np.ones((pools, 3))
     steps[:, COEFFICIENTS] = 0.8
 
     def concentrations(family: Family) -> np.ndarray:
-        return np.exp(family.prior_mean + family.prior_sd * rng.uniform(-1, 1, pools))
+        return np.minimum(
+            np.exp(family.prior_mean + family.prior_sd * rng.uniform(-1, 1, pools)), family.largest
+        )
 
     return State(
         hazard=np.full((groups, bins), np.exp(design.trend_mean[0])),
@@ -168,13 +173,16 @@ def initial_state(design: Design, rng: np.random.Generator, groups: int) -> Stat
         event_basis=np.zeros((groups, 3)),
         sums=np.zeros((2, groups, slots + 1, 7)),
         side=np.zeros(groups, np.int64),
-        width_position=position.astype(float),
-        kernel=np.empty((0, 0, 0)) if adaptive else design.kernels[position],
         steps=steps,
         slot_work=np.zeros(slots + 1),
     )
 
 
-def newton_scratch(groups: int, terms: int) -> Newton:
+def newton_scratch(state: State, terms: int) -> Newton:
     size = max(terms, 3)
-    return Newton(np.zeros(size), np.zeros((size, size)), *np.zeros((3, size)), np.zeros((groups, 3)))
+    return Newton(np.zeros(size), np.zeros((size, size)), *np.zeros((3, size)), np.zeros_like(state.trend))
+
+
+def empty_trace(state: State, terms: int, draws: int) -> Trace:
+    hazard, pools = np.empty((draws, *state.hazard.shape), np.float32), len(state.concentration)
+    return Trace(hazard, np.empty((draws, terms)), np.empty((draws, 3)), np.empty((draws, pools, 3)))

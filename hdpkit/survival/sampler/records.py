@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 # Columns of `State.steps`.
-CONCENTRATION, ROOT_CONCENTRATION, WIDTH, COEFFICIENTS = range(4)
+CONCENTRATION, ROOT_CONCENTRATION, COEFFICIENTS = range(3)
 # Last axis of `State.sums`. With z = (1, z_1, z_2), column r + s + (r s > 0) is the exposure times z_r z_s.
 MULTIPLIER = 6
 
@@ -24,6 +24,8 @@ class Family(NamedTuple):
     prior_mean: float
     prior_sd: float
     """0 fixes the concentration."""
+    largest: float
+    """Where that prior is cut off."""
 
 
 class Design(NamedTuple):
@@ -36,16 +38,16 @@ class Design(NamedTuple):
     """slot edge: running total of P_0."""
     basis: np.ndarray
     """slot, 3: the terms z of a group's log trend."""
-    kernels: np.ndarray
-    """width, slot, bin: a classical kernel times a slot's base mass. Empty for the adaptive kernel."""
+    kernel: np.ndarray
+    """slot, bin: a classical kernel times a slot's base mass. Empty for the adaptive kernel."""
     group: Family
     root: Family
     trend_mean: np.ndarray
     trend_sd: np.ndarray
     """Zeros fix the trends."""
     spread_sd: np.ndarray
-    log_cell_prior: np.ndarray
-    """log P(J cells), up to a constant."""
+    log_length_prior: np.ndarray
+    """Entry l is what a cell of l slots adds to the log prior of a partition."""
     coefficient_sd: float
 
 
@@ -121,12 +123,8 @@ class State(NamedTuple):
     sums: np.ndarray
     """side, group, slot edge, 7: running totals of exposure under the trend. The other side holds a proposal."""
     side: np.ndarray
-    width_position: np.ndarray
-    """pool: a place along the first axis of `Design.kernels`."""
-    kernel: np.ndarray
-    """pool, slot, bin"""
     steps: np.ndarray
-    """pool, 4: sizes of Metropolis steps, tuned during warm-up."""
+    """pool, 3: sizes of Metropolis steps, tuned during warm-up."""
     slot_work: np.ndarray
 
 
@@ -150,4 +148,4 @@ class Trace(NamedTuple):
     coefficients: np.ndarray
     spread: np.ndarray
     pools: np.ndarray
-    """draw, pool, 4: concentration, root concentration, number of cells, width position."""
+    """draw, pool, 3: concentration, root concentration, number of cells."""

@@ -6,8 +6,7 @@ import numpy as np
 
 from hdpkit.jit import subroutine
 from hdpkit.survival.sampler.cells import cell_base
-from hdpkit.survival.sampler.metropolis import RANDOM_WALK_RATE, accepts, tuned
-from hdpkit.survival.sampler.records import MULTIPLIER, WIDTH, Design, Latent, State
+from hdpkit.survival.sampler.records import MULTIPLIER, Design, Latent, State
 
 
 @subroutine
@@ -36,7 +35,7 @@ def spread_cells(design: Design, state: State, group: int) -> None:
 @subroutine
 def allot_events(design: Design, latent: Latent, state: State, group: int, rng: np.random.Generator) -> None:
     """Under a classical kernel an event's slot is drawn in proportion to k(T, y_j) mu_gj."""
-    kernel, counts, running = state.kernel[group // design.pool_size], state.counts[group], state.slot_work
+    kernel, counts, running = design.kernel, state.counts[group], state.slot_work
     slots, bins = kernel.shape
     for slot in range(slots):
         exposure = 0.0
@@ -64,7 +63,7 @@ def allot_events(design: Design, latent: Latent, state: State, group: int, rng: 
 @subroutine
 def mix_kernels(design: Design, state: State, group: int) -> None:
     """The hazard under a classical kernel."""
-    kernel, hazard = state.kernel[group // design.pool_size], state.hazard[group]
+    kernel, hazard = design.kernel, state.hazard[group]
     scale = math.exp(state.trend[group, 0]) * len(kernel)
     for index in range(len(hazard)):
         hazard[index] = 0.0
@@ -72,45 +71,3 @@ def mix_kernels(design: Design, state: State, group: int) -> None:
         weight = scale * state.mass[group, slot]
         for index in range(len(hazard)):
             hazard[index] += weight * kernel[slot, index]
-
-
-@subroutine
-def _try_width(design: Design, latent: Latent, state: State, pool: int, position: float) -> float:
-    """Set the pool's kernel between the two nearest tabulated widths, and return the log likelihood."""
-    below = min(int(position), len(design.kernels) - 2)
-    kernel, narrow, wide, share = (
-        state.kernel[pool],
-        design.kernels[below],
-        design.kernels[below + 1],
-        position - below,
-    )
-    for slot in range(kernel.shape[0]):
-        for index in range(kernel.shape[1]):
-            kernel[slot, index] = (1.0 - share) * narrow[slot, index] + share * wide[slot, index]
-    log_likelihood = 0.0
-    for group in range(pool * design.pool_size, (pool + 1) * design.pool_size):
-        mix_kernels(design, state, group)
-        for index in range(kernel.shape[1]):
-            log_likelihood -= state.hazard[group, index] * latent.exposure[group, index]
-            if latent.events[group, index]:
-                log_likelihood += latent.events[group, index] * math.log(state.hazard[group, index])
-    return log_likelihood
-
-
-@subroutine
-def update_width(
-    design: Design, latent: Latent, state: State, pool: int, gain: float, rng: np.random.Generator
-) -> None:
-    """A classical kernel's width given the masses, with the events' slots summed out. Its prior is log-uniform."""
-    old = state.width_position[pool]
-    new = old + state.steps[pool, WIDTH] * rng.standard_normal()
-    accepted = False
-    if 0.0 <= new <= len(design.kernels) - 1:
-        log_ratio = _try_width(design, latent, state, pool, new) - _try_width(
-            design, latent, state, pool, old
-        )
-        accepted = accepts(log_ratio, rng)
-    if accepted:
-        state.width_position[pool] = new
-        _try_width(design, latent, state, pool, new)
-    state.steps[pool, WIDTH] = tuned(state.steps[pool, WIDTH], accepted, RANDOM_WALK_RATE, gain)

@@ -94,7 +94,6 @@ def _score_coefficients(
         value, step = latent.coefficients[term], newton.step[term]
         log_posterior += log_prior_change(value, step, 0.0, design.coefficient_sd)
         gradient[term] = -(value + step) / design.coefficient_sd**2
-    # The centred covariates of the events sum to 0, so only the expected events depend on beta.
     scales, expected = newton.loading[:, 0], newton.loading[:, 1]
     for group in range(len(scales)):
         scales[group], expected[group] = math.exp(_level_change(subjects, state, newton.step, group)), 0.0
@@ -112,6 +111,10 @@ def _score_coefficients(
     for group in range(len(scales)):
         change, slope = math.log(scales[group]), subjects.group_events[group] - expected[group]
         log_posterior += subjects.group_events[group] * change - expected[group]
+        for term in range(terms):
+            observed = subjects.group_events[group] * subjects.group_means[group, term]
+            log_posterior += observed * newton.step[term]
+            gradient[term] += observed
         if state.spread[0] > 0.0:
             departure = state.trend[group, 0] - state.common_trend[0]
             log_posterior += log_prior_change(departure, change, 0.0, state.spread[0])

@@ -13,7 +13,7 @@ from hdpkit.survival.sampler.hierarchy import (
 )
 from hdpkit.survival.sampler.partition import update_partition
 from hdpkit.survival.sampler.records import Design, Latent, Newton, State, Subjects, Trace
-from hdpkit.survival.sampler.slots import allot_events, copy_bins, mix_kernels, spread_cells, update_width
+from hdpkit.survival.sampler.slots import allot_events, copy_bins, mix_kernels, spread_cells
 from hdpkit.survival.sampler.subjects import impute_times, update_coefficients
 from hdpkit.survival.sampler.trends import update_trends
 
@@ -31,7 +31,6 @@ def _record(latent: Latent, state: State, trace: Trace, draw: int) -> None:
         trace.pools[draw, pool, 0] = state.concentration[pool]
         trace.pools[draw, pool, 1] = state.root_concentration[pool]
         trace.pools[draw, pool, 2] = state.cell_count[pool]
-        trace.pools[draw, pool, 3] = state.width_position[pool]
 
 
 @bare_kernel
@@ -52,14 +51,12 @@ def run_sweeps(
     While `climbing`, at the start of warm-up, Newton moves ignore their proposal densities, which would hold a
     chain that starts far from the mode.
     """
-    adaptive, groups = len(design.kernels) == 0, len(state.trend)
+    adaptive, groups = len(design.kernel) == 0, len(state.trend)
     for sweep in range(thinning * len(trace.hazard)):
         if len(subjects.intervals):
             impute_times(design.widths, subjects, latent, state.hazard, rng)
         if len(latent.coefficients):
             update_coefficients(design, subjects, latent, state, newton, gain, climbing, rng)
-        for pool in range(len(state.concentration) if len(design.kernels) > 1 else 0):
-            update_width(design, latent, state, pool, gain, rng)
         for group in range(groups if sweep == 0 or len(latent.risk) or not adaptive else 0):
             if adaptive:
                 copy_bins(design, latent, state, group)

@@ -1,0 +1,183 @@
+"""Speed and accuracy of survival fits: python -m tests.benchmarks.survival DATA_FOLDER [section ...]
+
+PEER_PYTHON names an interpreter that has PyMC and nutpie.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from hdpkit import survival
+from hdpkit.mcmc import execution
+from hdpkit.survival import empirical
+from tests.benchmarks.survival_scenarios import SCENARIOS, score, simulate
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS"), "1"
+)
+
+
+def show(header, rows):
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def run(*command, **environment):
+    done = subprocess.run(
+        list(map(str, command)), env=os.environ | ONE_THREAD | environment, stdout=subprocess.PIPE, check=True
+    )
+    return done.stdout.decode()
+
+
+def peer(*arguments, **environment):
+    output = run(os.environ["PEER_PYTHON"], "-m", "tests.benchmarks.survival_peer", *arguments, **environment)
+    return json.loads(output.splitlines()[-1])
+
+
+def timed_fit(table, **keywords):
+    began = time.process_time()
+    fit = survival.fit(table, **keywords)
+    return fit, time.process_time() - began
+
+
+def warm_up():
+    survival.fit(simulate("cross2", 0)[0], min_ess=20)
+
+
+def rates(cases):
+    """Effective draws of S(t) per CPU second: a whole call of ours, against the peer's sampling alone."""
+
+    def row(name, table, covariates):
+        fit, seconds = timed_fit(table, covariates=covariates, min_ess=4000)
+        draws = fit.survival_draws(np.quantile(table["time"][table["event"] == 1], [0.25, 0.5, 0.75]))
+        ours = array_stats.ess(draws, chain_axis=0, draw_axis=1).min() / seconds
+        with tempfile.TemporaryDirectory() as folder:
+            table.to_csv(f"{folder}/table.csv", index=False)
+            theirs = np.divide(*peer("speed", f"{folder}/table.csv", *covariates))
+        return name, f"{seconds:.1f}", f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}"
+
+    warm_up()
+    show(["Table", "Our call (s)", "hdpkit (ESS/s)", "PyMC (ESS/s)", "Ratio"], (row(*case) for case in cases))
+
+
+def speed(data):
+    rates(
+        [
+            ("n = 200", simulate("cross2", 0)[0], []),
+            ("rotterdam", pd.read_csv(data / "survival/rotterdam.csv"), []),
+        ]
+    )
+
+
+def speed_with_covariates(data):
+    table = pd.read_csv(data / "survival/rotterdam.csv")
+    rates([("rotterdam, 5 covariates", table, table.columns[3:].tolist())])
+
+
+def first_fit(data):
+    """Wall seconds of a new process with empty caches of compiled code."""
+    path = data / "survival/gastric.csv"
+    ours = f"import pandas, hdpkit; hdpkit.survival.fit(pandas.read_csv({str(path)!r}))"
+    with tempfile.TemporaryDirectory() as cache:
+        times = [time.perf_counter()]
+        run(sys.executable, "-c", ours, NUMBA_CACHE_DIR=cache)
+        times.append(time.perf_counter())
+        peer("speed", path, NUMBA_CACHE_DIR=cache, PYTENSOR_FLAGS=f"base_compiledir={cache}")
+        times.append(time.perf_counter())
+    show(["hdpkit (s)", "PyMC (s)"], [np.diff(times).round(1)])
+
+
+def large_table(rows, groups=100):
+    rng, group = np.random.default_rng(1), np.arange(rows) % groups
+    shape, scale = 1.3 * np.exp(rng.normal(0, 0.15, groups)), np.exp(rng.normal(0, 0.3, groups))
+    lifetime, censoring = scale[group] * rng.weibull(shape[group]), rng.uniform(0, 4, rows)
+    return pd.DataFrame(
+        {"time": np.minimum(lifetime, censoring), "event": lifetime < censoring, "group": group}
+    )
+
+
+def scale(data):
+    def row(rows):
+        seconds = timed_fit(large_table(rows))[1]
+        return (
+            f"{rows:,}",
+            f"{seconds:.1f}",
+            f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f}",
+        )
+
+    warm_up()
+    show(["Rows in 100 groups", "CPU seconds", "Peak memory (GB)"], map(row, (100_000, 1_000_000)))
+
+
+def real_tables(data):
+    """Default fits against R survival: Kaplan-Meier in groups of 400 and more, and the stratified Cox fit."""
+
+    def row(name, reference):
+        table = pd.read_csv(data / f"survival/{name}.csv").rename(
+            columns={"lower": "time_lower", "upper": "time_upper"}
+        )
+        fit, gaps, shift = survival.fit(table), [], "-"
+        times = np.linspace(0, reference["tau"], 400)[1:]
+        for rows, curve in zip(fit.cohort.members(), fit.predictor.curves().values(), strict=True):
+            if len(rows) >= 400:
+                steps = empirical.product_limit(fit.cohort.take(rows))
+                observed = np.append(1.0, steps["survival"])[np.searchsorted(steps["time"], times, "right")]
+                gaps.append(
+                    np.abs(curve.at(times).survival.mean(axis=0) - observed).max() * np.sqrt(len(rows))
+                )
+        if cox := reference.get("cox_strata_efron"):
+            means = survival.fit(table.dropna(), covariates=list(cox["coef"])).coefficients()["mean"]
+            shift = f"{np.abs((means - list(cox['coef'].values())) / list(cox['se'].values())).max():.2f}"
+        largest = ", ".join(f"{gap:.2f}" for gap in sorted(gaps, reverse=True)[:3]) or "-"
+        return name, len(table), f"{fit.diagnostics()['rhat'].max():.3f}", len(gaps), largest, shift
+
+    references = json.loads((data / "survival/reference.json").read_text())
+    header = [
+        "Table",
+        "Rows",
+        "R-hat",
+        "Large groups",
+        "Largest gaps to Kaplan-Meier × √n",
+        "Largest gap to Cox (se)",
+    ]
+    show(header, (row(name, own) for name, own in references.items() if not name.startswith("_")))
+
+
+def scenario_scores(name, seeds):
+    scores = []
+    for seed in seeds:
+        table, times, truth = simulate(name, seed)
+        scores.append(score(survival.fit(table).survival_draws(times), times, truth))
+    return np.mean(scores, axis=0)
+
+
+def accuracy(data, first_seed=0, seeds=50):
+    """Integrated squared error of S(t), times 1000, and the coverage of 95% bands. Slow."""
+    theirs, rows, ratios = peer("accuracy", first_seed, seeds), [], []
+    for name in SCENARIOS:
+        error, coverage = scenario_scores(name, range(first_seed, first_seed + seeds))
+        ratios.append(error / theirs[name][0])
+        numbers = 1000 * error, 1000 * theirs[name][0], ratios[-1], coverage, theirs[name][1]
+        rows.append([name, *(f"{number:.3f}" for number in numbers)])
+    rows.append(["geometric mean", "", "", f"{np.exp(np.mean(np.log(ratios))):.3f}", "", ""])
+    show(["Scenario", "hdpkit", "PyMC", "Ratio", "Our coverage", "PyMC's coverage"], rows)
+
+
+SECTIONS = {
+    each.__name__: each for each in (speed, speed_with_covariates, first_fit, scale, real_tables, accuracy)
+}
+
+if __name__ == "__main__":
+    with execution(threads=1):
+        for section in sys.argv[2:] or SECTIONS:
+            SECTIONS[section](Path(sys.argv[1]))

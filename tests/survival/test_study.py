@@ -1,0 +1,72 @@
+"""From a file to tables, figures and words."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hdpkit import survival
+from hdpkit.figures.settings import Look
+
+
+def run_study(path, table, source=None, model=None, **outputs):
+    table.to_csv(path / "data.csv", index=False)
+    data = survival.read_input(survival.Input.parse({"data": path / "data.csv", **(source or {})}))
+    fit = survival.fit_study(data, survival.Model.parse({"min_ess": 50, "chains": 2, **(model or {})}))
+    findings = survival.tabulate(data, fit, survival.Outputs.parse(outputs))
+    return findings, {plot.name: plot for plot in survival.draw(findings, Look())}, survival.narrate(findings)
+
+
+def test_a_trial_gives_what_python_gives(trial, tmp_path):
+    source = {"covariates": ["age"], "reference": {"treatment": "placebo"}, "time_unit": "years"}
+    references = [{"label": "Registry", "points": [[0, 1], [4, 0.2]]}, {"group": "site2", "weibull": [1, 2]}]
+    findings, plots, words = run_study(
+        tmp_path,
+        trial,
+        source,
+        horizon=2,
+        times=[1.234],
+        profiles={"old": {"age": 80}},
+        reference_curves=references,
+    )
+    fit = survival.fit(trial, covariates=["age"], reference={"treatment": "placebo"}, min_ess=50, chains=2)
+    tabulated = findings.tables["survival"].query("time == 1.234")
+    assert tabulated["mean"].to_numpy() == pytest.approx(fit.survival([1.234])["mean"].to_numpy())
+    assert findings.tables["reference_curves"].query("group == 'site2' and time == 2")[
+        "survival"
+    ].item() == pytest.approx(np.exp(-1))
+    assert {
+        "survival",
+        "hazard",
+        "hazard_ratio",
+        "arm_hazard_ratio",
+        "arm_survival",
+        "profile_survival",
+    } < set(plots)
+    assert {"group_forest", "coefficients"} < set(plots)
+    legend = [text.get_text() for text in plots["survival"].figure.legends[0].get_texts()]
+    assert legend == ["site1", "site2", "site10", "Kaplan-Meier", "Registry", "Reference"]
+    assert "2 years of drug minus that of placebo" in words.answer[1]
+
+
+def test_many_groups_are_contrasted_with_their_average(tmp_path):
+    rng = np.random.default_rng(1)
+    status = rng.choice(["relapse", "death", "alive"], 160)
+    table = pd.DataFrame({"time": rng.exponential(size=160), "event": status, "group": np.arange(160) % 8})
+    table.loc[0, "time"] = np.nan
+    source = {
+        "status": {"event": ["relapse"], "censored": ["alive"], "competing": ["death"]},
+        "missing": "drop",
+    }
+    findings, plots, words = run_study(tmp_path, table, source, landmark=0.1)
+    contrasts, groups = findings.tables["contrasts"], findings.tables["groups"]
+    assert set(contrasts["versus"]) == {"average of all groups"} and len(contrasts) == 8 * 6
+    assert groups["excluded"].tolist() == [1] + [0] * 7
+    assert groups["competing_events"].sum() == (status[1:] == "death").sum()
+    assert {"cumulative_incidence", "cumulative_incidence_cause2", "hazard_ratio_cause2"} < set(plots)
+    assert "free of events at time 0.1" in words.cautions[0]
+
+
+def test_one_group_of_intervals(tmp_path):
+    table = pd.DataFrame({"time_lower": [0, 1, 2, 2, 3, 5], "time_upper": [2, 3, 2, 6, np.nan, np.nan]})
+    findings, plots, _ = run_study(tmp_path, table)
+    assert "contrasts" not in findings.tables and "Turnbull" in plots["survival"].caption
