@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from hdpkit.errors import InputError
@@ -129,11 +130,7 @@ def _locate(rows: Sequence[Row], plain: list[int], body: list[Row], known: Colle
         return first - 1
     if is_data(first):
         return first if recognised(first) or _numbers_are_names(rows[first], body) else None
-    if (
-        numeric
-        and not recognised(first)
-        and _is_like_next(rows, [index for index in plain if index >= first])
-    ):
+    if numeric and not recognised(first) and _is_like_next(rows, plain[plain.index(first) :]):
         return None
     # Of the rows of text above numbers, the fullest: the others are export details or group names.
     if numeric and len(above_data) < 30:
@@ -159,6 +156,4 @@ def _numbers_are_names(row: Row, body: list[Row]) -> bool:
         # Unless the table has no labels, and its first cell is merely missing.
         return not all(map(is_number, body[-1])) or len(row) > 2 or len(row) < len(body[-1])
     numbers = [int(cell) for cell in row if cell.strip().isdecimal() and len(cell) < 10]
-    return len(numbers) >= max(3, len(row) - 1) and numbers == list(
-        range(numbers[0], numbers[0] + len(numbers))
-    )
+    return len(numbers) >= max(3, len(row) - 1) and all(b - a == 1 for a, b in pairwise(numbers))

@@ -41,6 +41,10 @@ class Coded(NamedTuple):
         """Which rows hold a value for which `chosen` is true."""
         return look_up(chosen, self.codes) if chosen.any() else np.zeros(len(self.codes), bool)
 
+    def spread(self, results: pa.Array) -> np.ndarray:
+        """One result for each row, from one for each value."""
+        return results.to_numpy(zero_copy_only=False)[self.codes]
+
     def categorical(self, missing: Sequence[str] = ("",)) -> pd.Categorical:
         """In natural order, with NaN for `missing`."""
         labels = self.values.to_pylist()

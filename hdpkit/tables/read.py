@@ -122,6 +122,10 @@ def _read_grid(data: bytes, source: TableSource, known: set[str], where: str) ->
         return read_parquet(data, where) if data.startswith(b"PAR1") else read_xport(data, source.encoding)
     except (InputError, MemoryError, ModuleNotFoundError):
         raise
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{where}: its text is not UTF-8. For SAS on Windows, set encoding: cp1252."
+        ) from None
     except Exception as error:  # The three libraries report a damaged file with a dozen types of error.
         raise InputError(
             f"{where}: not a whole .xlsx, Parquet or SAS transport file ({str(error)[:100]}). "

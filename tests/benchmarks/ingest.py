@@ -170,7 +170,8 @@ def speed(data_folder):
 
 def _oversized_files(folder):
     header, block = b"library,species,count\n", b"A,g,1\n" * 2_000_000
-    (folder / "20_GB_unpacked.csv.gz").write_bytes(gzip.compress(header) + gzip.compress(block) * 1700)
+    long_rows = (b"A," + b"g" * 995 + b",1\n") * 10_000
+    (folder / "20_GB_unpacked.csv.gz").write_bytes(gzip.compress(header) + gzip.compress(long_rows) * 2000)
     (folder / "1_GB_of_short_rows.csv.gz").write_bytes(gzip.compress(header) + gzip.compress(block) * 90)
     with (folder / "3_GB.csv").open("wb") as stream:
         stream.truncate(3_000_000_000)

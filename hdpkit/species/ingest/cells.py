@@ -74,7 +74,10 @@ def _candidates(table: Table, source: Input, label: str | None, row_labels: Code
             name in chosen if chosen else not names.is_annotation(name) and header_key(name) not in label_keys
         )
 
-    return [index for index, name in enumerate(table.names) if name not in excluded and allowed(name)]
+    candidates = [index for index, name in enumerate(table.names) if name not in excluded and allowed(name)]
+    # Beside others, a column called reads is their total. N may be the northern site.
+    totals = set() if chosen else {table.find(name) for name in names.COUNT if name != "n"}
+    return [index for index in candidates if table.names[index] not in totals] or candidates
 
 
 def _are_coordinates(table: Table) -> bool:

@@ -18,7 +18,7 @@ SUMMARY = "reads.json"
 # cd-hit-est passes over shorter reads without a word.
 SHORTEST_READ = 11
 NOT_A_BASE = re.compile(r"[^ACGTRYKMSWBDHVNX]")
-# The longest word that each identity allows, from the CD-HIT user's guide.
+# The word length that CD-HIT's authors advise from each identity upwards.
 WORD_LENGTHS = {0.95: 10, 0.9: 8, 0.88: 7, 0.85: 6, 0.8: 5}
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from hdpkit.kind import Ingested
 from hdpkit.species.ingest import names
+from hdpkit.species.ingest.description import describe
 from hdpkit.species.ingest.part import Part, matches
 from hdpkit.species.ingest.settings import Input
 from hdpkit.species.ingest.tally import (
@@ -20,14 +21,13 @@ from hdpkit.species.ingest.tally import (
 )
 from hdpkit.tables.labels import Coded, header_key, matching, natural_order
 from hdpkit.tables.limits import refuse_above
-from hdpkit.tables.messages import Problems, counted, listing, quote, suggest
-
-MOST_DESCRIBED = 30
+from hdpkit.tables.messages import Problems, listing, quote, suggest
 
 
 def merge(parts: list[Part], source: Input) -> Ingested:
     where = listing(source.tables(), 3, str)
-    notes = _file_notes(parts)
+    # Files of one format say much the same.
+    notes = list(dict.fromkeys(note for part in parts for note in part.notes))
     labelled = all(part.labelled for part in parts) and source.shared_labels is not False
     if len(parts) > 1:
         _check_files_agree(parts, source, labelled, where)
@@ -41,6 +41,7 @@ def merge(parts: list[Part], source: Input) -> Ingested:
 
     tally, order = _select(tally, source, notes, where)
     if not labelled:
+        # Files of one library are added up while their labels can still be matched.
         if len(parts) > 1 and all(part.labelled for part in parts):
             tally = consolidate(tally, order)
         tally = consolidate(_number_species(tally, order), order)
@@ -51,13 +52,8 @@ def merge(parts: list[Part], source: Input) -> Ingested:
     usable = {
         name: float(reads[name] / (assigned[name] + unassigned[name])) for name in order if name in unassigned
     }
-    notes += _describe(tally, usable, labelled)
+    notes += describe(tally, usable, labelled)
     return Ingested(as_frame(tally), notes, {"labelled": labelled, "usable_fraction": usable})
-
-
-def _file_notes(parts: list[Part]) -> list[str]:
-    """Each file's notes, without the sentences that an earlier file has said."""
-    return list(dict.fromkeys(note for part in parts for note in part.notes))
 
 
 def _check_files_agree(parts: list[Part], source: Input, labelled: bool, where: str) -> None:
@@ -102,11 +98,7 @@ def _is_numbered(labels: pa.Array) -> bool:
 def _select(tally: Tally, source: Input, notes: list[str], where: str) -> tuple[Tally, list[str]]:
     """The positive counts of the libraries and species that the config keeps, and the libraries' order."""
     problems, present = Problems(), tally.library.values.to_pylist()
-    order = (
-        list(source.data)
-        if isinstance(source.data, dict) and set(source.data) == set(present)
-        else natural_order(present)
-    )
+    order = natural_order(present)
     if source.libraries:
         found = {name: matching(name, present) for name in source.libraries}
         for name in (name for name, match in found.items() if not match):
@@ -119,14 +111,10 @@ def _select(tally: Tally, source: Input, notes: list[str], where: str) -> tuple[
         notes.append(f"Left out the libraries {listing(left_out)}, as the config says.")
         wanted &= ~tally.library.among(left_out)
     # Where a library and a species have the same label, the library is meant.
-    if (
-        unwanted := tally.species.among([name for name in source.ignore if not matching(name, present)])
-    ).any():
-        notes.append(
-            f"Left out {counted(len(np.unique(tally.species.codes[unwanted])), 'species', 'species')} under "
-            "ignore."
-        )
-        wanted &= ~unwanted
+    unwanted = [name for name in source.ignore if not matching(name, present)]
+    if species := [name for name in unwanted if tally.species.among([name]).any()]:
+        notes.append(f"Left out the species {listing(species)}, as the config says.")
+        wanted &= ~tally.species.among(species)
     tally = tally.keep(wanted)
     tally = Tally(without_unused(tally.library), without_unused(tally.species), tally.counts)
     if empty := sorted(set(order) - set(tally.library.values.to_pylist())):
@@ -145,48 +133,4 @@ def _number_species(tally: Tally, order: list[str]) -> Tally:
     species = serial_numbers(len(rows))
     return Tally(
         Coded(tally.library.codes[rows], tally.library.values), species, np.asarray(tally.counts)[rows]
-    )
-
-
-def _describe(tally: Tally, usable: dict[str, float], labelled: bool) -> list[str]:
-    libraries, reads = tally.library.values.to_pylist(), tally.reads().astype(np.int64)
-    bounds = np.searchsorted(tally.library.codes, np.arange(len(libraries) + 1, dtype=np.int32))
-    lines = [
-        f"{counted(len(libraries), 'library', 'libraries')} with {counted(int(reads.sum()), 'read')} of "
-        f"{len(tally.species.values):,} species."
-    ]
-    for index, library in enumerate(libraries[:MOST_DESCRIBED]):
-        counts = np.asarray(tally.counts)[bounds[index] : bounds[index + 1]]
-        share = f", {usable[library]:.1%} of its reads assigned" if library in usable else ""
-        lines.append(
-            f"Library {quote(library)}: {counted(int(reads[index]), 'read')}, {len(counts):,} species, "
-            f"{np.count_nonzero(counts == 1):,} seen once{share}."
-        )
-    if len(rest := reads[MOST_DESCRIBED:]):
-        lines.append(
-            f"{counted(len(rest), 'more library', 'more libraries')} of {rest.min():,} to "
-            f"{rest.max():,} reads."
-        )
-    if len(libraries) > 1:
-        lines.append(_describe_sharing(tally, labelled))
-    dates = tally.species.values.filter(matches(tally.species.values, names.DATE_LABEL)).to_pylist()
-    if dates:
-        lines.append(
-            f"The labels {listing(dates, 3)} look like gene names that a spreadsheet turned into dates."
-        )
-    return lines
-
-
-def _describe_sharing(tally: Tally, labelled: bool) -> str:
-    if not labelled:
-        return "Species cannot be matched between libraries, so each library is fitted alone."
-    presence = np.bincount(tally.species.codes)
-    if presence.max() == 1:
-        return (
-            "The libraries share no species. Are their labels comparable? "
-            "If each library was clustered or named on its own, set shared_labels: false."
-        )
-    everywhere = np.count_nonzero(presence == len(tally.library.values))
-    return (
-        f"Shared species: {np.count_nonzero(presence > 1):,} in more than one library, {everywhere:,} in all."
     )

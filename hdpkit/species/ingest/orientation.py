@@ -26,16 +26,14 @@ def label_column(table: Table, source: Input) -> str | None:
     species = column_for(table, source, "species", species_names(table))
     if given.species or given.library or is_mothur(table):
         return species if given.species else library
-    named = {"species_in_rows": species, "species_in_columns": library}.get(
-        source.layout or "", species or library
-    )
+    by_layout = {"species_in_rows": species, "species_in_columns": library}
+    named = by_layout.get(source.layout or "", species or library)
+    first = table.names[0]
     # A lone column without a name holds the row names, wherever it stands.
-    first = next(iter(table.unnamed)) if table.has_header and len(table.unnamed) == 1 else table.names[0]
-    if first != table.names[0] and not table.is_numeric(table.names[0]):
-        first = table.names[0]
-    if named and (
-        identifies_rows(table, named) or not identifies_rows(table, first) or _counts_rows(table, first)
-    ):
+    if table.has_header and len(table.unnamed) == 1 and table.is_numeric(first):
+        (first,) = table.unnamed
+    first_has_labels = identifies_rows(table, first) and not _counts_rows(table, first)
+    if named and (identifies_rows(table, named) or not first_has_labels):
         return named
     if not table.is_numeric(first) or not table.has_header:
         return first
@@ -74,26 +72,23 @@ def species_in_rows(
         return False
     if (label and label in map(table.find, names.SPECIES)) or table.find(*names.LINEAGE) or len(columns) == 1:
         return True
-
-    def looks_like_species(side: pa.Array, other: pa.Array) -> bool:
-        library_like = matches(side, names.LIBRARY_LABEL)
-        binomials = (matches(side, names.BINOMIAL) & ~library_like).mean() > 0.5 and len(side) > max(
-            10, 2 * len(other)
-        )
-        return bool(
-            binomials
-            or matches(side, names.SPECIES_LABEL).mean() > 0.5
-            or matches(side, names.UNASSIGNED_ROW).any()
-            or matches(other, names.LIBRARY_LABEL).mean() > 0.5
-        )
-
-    in_rows = looks_like_species(rows, columns)
-    if in_rows != looks_like_species(columns, rows):
+    in_rows = _look_like_species(rows, columns)
+    if in_rows != _look_like_species(columns, rows):
         return in_rows
     raise InputError(
         f"{table.where}: are the species the rows ({listing(rows[:4].to_pylist(), 4)}, ...) or the columns "
         f"({listing(columns[:4].to_pylist(), 4)}, ...)? Set layout to species_in_rows or species_in_columns."
     )
+
+
+def _look_like_species(side: pa.Array, other: pa.Array) -> bool:
+    if matches(other, names.LIBRARY_LABEL).mean() > 0.5 or matches(side, names.UNASSIGNED_ROW).any():
+        return True
+    # A few libraries may well be called Clone1 or Upper valley, so such labels count only on the longer side.
+    if len(side) >= len(other) and matches(side, names.SPECIES_LABEL).mean() > 0.5:
+        return True
+    binomials = matches(side, names.BINOMIAL) & ~matches(side, names.LIBRARY_LABEL)
+    return bool(len(side) > max(10, 2 * len(other)) and binomials.mean() > 0.5)
 
 
 def _check_headless(table: Table, rows: pa.Array, columns: int) -> bool:

@@ -10,29 +10,13 @@ from hdpkit.tables.table import Table
 
 Roles = dict[str, str]
 
+UNITS = ("days", "weeks", "months", "years")
 USUAL = {
     "time": [
-        *(
-            "time",
-            "aval",
-            "survival_time",
-            "surv_time",
-            "time_to_event",
-            "futime",
-            "follow_up_time",
-            "follow_up",
-        ),
-        *("duration", "days", "weeks", "months", "years"),
-        *(
-            f"{stem} ({unit})"
-            for stem in ("time", "follow_up")
-            for unit in ("days", "weeks", "months", "years")
-        ),
-        *(
-            f"{stem}_{unit}"
-            for stem in ("time", "follow_up")
-            for unit in ("days", "weeks", "months", "years")
-        ),
+        *("time", "aval", "survival_time", "surv_time", "time_to_event", "futime", "follow_up_time"),
+        *("follow_up", "duration", *UNITS),
+        *(f"{stem}_{unit}" for stem in ("time", "follow_up") for unit in UNITS),
+        *(f"{stem} ({unit})" for stem in ("time", "follow_up") for unit in UNITS),
     ],
     "event": ["event", "status", "vital_status", "fustat", "death", "dead", "died", "delta", "observed"],
     "censored": ["censored", "cnsr"],

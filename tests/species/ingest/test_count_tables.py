@@ -40,6 +40,7 @@ EQUIVALENT = {
     "orientation given": (",g1,g2,g3\nL2,3,2,0\nL10,1,0,4\n", {"layout": "species_in_columns"}),
     "zeros left blank": ("gene,L2,L10\n" + WIDE.replace("0", ""), {}),
     "margins": ("gene,L2,L10,Total\ng1,3,1,4\ng2,2,0,2\ng3,0,4,4\nTotal,5,5,10\n", {}),
+    "reads beside the libraries": ("gene,L2,L10,reads\ng1,3,1,4\ng2,2,0,2\ng3,0,4,4\n", {}),
     "numbered rows": (",gene,L2,L10,entrez_id\n1,g1,3,1,70\n2,g2,2,0,80\n3,g3,0,4,90\n", {}),
     "group describes the species": ("species,group,L2,L10\ng1,bird,3,1\ng2,bird,2,0\ng3,bat,0,4\n", {}),
     "featureCounts": (
@@ -102,11 +103,10 @@ def test_summary_rows_set_the_usable_fraction(ingest):
     assert ingest(TIDY).facts["usable_fraction"] == {}
 
 
-def test_a_mapping_names_and_orders_the_libraries(ingest):
+def test_a_mapping_names_the_libraries(ingest):
     data = ingest(HTSEQ, data={"root": "L2.txt", "leaf": "L10.txt"})
-    assert (
-        list(data.table["library"].cat.categories) == list(data.facts["usable_fraction"]) == ["root", "leaf"]
-    )
+    assert list(data.table["library"].cat.categories) == ["leaf", "root"]
+    assert data.facts["usable_fraction"] == {"leaf": 1.0, "root": 0.25}
 
 
 def test_libraries_and_ignore_choose_what_is_fitted(cells):
@@ -188,6 +188,7 @@ def test_the_libraries_of_a_histogram_share_no_species(ingest):
     table = ingest("library,expression_level,genes\nA,1,2\nB,1,3\nB,4,1\n").table
     assert table.groupby("library")["count"].sum().to_dict() == {"A": 2, "B": 7}
     assert table["species"].is_unique
+    assert ingest({"A": "1\t2\n", "B": "1\t3\n4\t1\n"}, layout="histogram").table.equals(table)
 
 
 @pytest.mark.parametrize(
@@ -209,6 +210,7 @@ def test_the_libraries_of_a_histogram_share_no_species(ingest):
         ("gene,L2,L2\n" + WIDE, 'named "L2"'),
         ("L2,L10,\n" + WIDE, "have no name"),
         (",L2,L10\n" + WIDE, "species_in_rows or species_in_columns"),
+        (",Clone1,Clone2\nTP53,1,2\nMYC,0,1\nKRAS,3,3\n", "species_in_rows or species_in_columns"),
         (EQUIVALENT["mothur"][0], "several distances"),
         (EQUIVALENT["airr"][0], "what makes a clonotype"),
         (EQUIVALENT["star"][0], "STAR counts"),
