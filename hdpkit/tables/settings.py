@@ -35,26 +35,28 @@ class TableSource(Source):
     filter: dict[Label, Labels] = Field(
         default_factory=dict, description="Keep only the rows where each named column has a listed value."
     )
-    sheet: Label | None = Field(None, description="Sheet to read, where a workbook has several tables.")
+    sheet: Label | None = Field(
+        default=None, description="Sheet to read, where a workbook has several tables."
+    )
     header_row: int | None = Field(
-        None,
+        default=None,
         ge=0,
         le=1000,
         description="Row that holds the column names, or 0 if none does. By default it is found.",
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="Decimal mark, where numbers such as 1,234 could be read in two ways."
+        default=None, description="Decimal mark, where numbers such as 1,234 could be read in two ways."
     )
     encoding: str | None = Field(
-        None, description="Text encoding, if it is not UTF-8, UTF-16 or Windows-1252."
+        default=None, description="Text encoding, if it is not UTF-8, UTF-16 or Windows-1252."
     )
     missing_values: Labels | None = Field(
-        None,
+        default=None,
         description="Codes for a missing value, such as -99. "
         "In a column of labels they replace the usual ones, so that `[]` keeps NA as a label.",
     )
     similar_labels: Literal["refuse", "merge", "keep"] = Field(
-        "refuse",
+        default="refuse",
         description="What to do with labels that differ only in letter case, spacing or a final full stop.",
     )
 
