@@ -1,6 +1,6 @@
-"""Chordal graphs on vertices 0..p-1 as neighbour lists, and the single-edge changes that keep them chordal."""
+"""Chordal graphs on vertices 0..p-1 as neighbour lists, and the changes of one edge that they allow."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,19 +11,22 @@ class Adjacency(NamedTuple):
     neighbours: np.ndarray
     """Row v starts with the `degrees[v]` neighbours of v."""
     degrees: np.ndarray
+    edge_count: np.ndarray
     marks: np.ndarray
     """Scratch, all False between calls."""
     queue: np.ndarray
 
     @classmethod
-    def of(cls, size: int, edges: np.ndarray, spare: int = 0) -> "Adjacency":
-        """From an array of pairs, with room for `spare` more neighbours of each vertex."""
+    def of(cls, size: int, edges: np.ndarray, growing: bool = False) -> "Adjacency":
+        """From an array of pairs, with room for any further edge if it is `growing`."""
         ends, others = np.concatenate([edges, edges[:, ::-1]]).astype(np.int64).T
         order = np.argsort(ends * size + others)
         degrees = np.bincount(ends, minlength=size)
-        neighbours = np.empty((size, min(size, degrees.max() + spare)), np.int32)
+        neighbours = np.empty((size, size if growing else degrees.max()), np.int32)
         neighbours[ends[order], places_within(degrees)] = others[order]
-        return cls(neighbours, degrees, np.zeros(size, bool), np.empty(size, np.int64))
+        return cls(
+            neighbours, degrees, np.array([len(edges)]), np.zeros(size, bool), np.empty(size, np.int64)
+        )
 
     def edges(self) -> np.ndarray:
         """The pairs (u, v) with u < v."""
@@ -48,6 +51,7 @@ def place_of(graph: Adjacency, u: int, v: int) -> int:
 
 @subroutine
 def toggle_edge(graph: Adjacency, u: int, v: int) -> None:
+    graph.edge_count[0] += 1 if place_of(graph, u, v) < 0 else -1
     for end, other in ((u, v), (v, u)):
         place = place_of(graph, end, other)
         if place < 0:
@@ -65,7 +69,7 @@ def common_neighbours(graph: Adjacency, u: int, v: int, common: np.ndarray) -> i
         u, v = v, u
     count = 0
     for place in range(graph.degrees[u]):
-        other = np.int64(graph.neighbours[u, place])
+        other: Any = np.int64(graph.neighbours[u, place])
         if place_of(graph, v, other) >= 0:
             common[count] = other
             count += 1
@@ -95,7 +99,7 @@ def can_add(graph: Adjacency, u: int, v: int, common: np.ndarray, count: int) ->
         vertex = queue[head]
         head += 1
         for place in range(graph.degrees[vertex]):
-            other = np.int64(graph.neighbours[vertex, place])
+            other: Any = np.int64(graph.neighbours[vertex, place])
             # In a chordal graph a shortest way round the common neighbours stays adjacent to each of them.
             if not marks[other] and (count == 0 or place_of(graph, other, common[0]) >= 0):
                 queue[tail], marks[other] = other, True

@@ -1,7 +1,7 @@
 """The cliques of a chordal graph in a perfect order, laid out flat for compiled code.
 
-Each clique lists its separator first. A *packed* matrix holds the lower triangle of each clique's block, row by
-row and end to end, so that the leading part of a clique's triangular factor is its separator's factor.
+Each clique lists its separator first. A *packed* matrix holds the lower triangle of each clique's block,
+row by row and end to end, so that the leading part of a clique's triangular factor is its separator's.
 CS[f] stands for the sum of f over the cliques less its sum over the separators.
 """
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from hdpkit.errors import InputError
 from hdpkit.graphs.cliques import Cliques
-
-Names = tuple[Hashable, ...]
+from hdpkit.graphs.measure import Names
 
 
 class NotDecomposableError(InputError):
@@ -29,7 +28,7 @@ class NotDecomposableError(InputError):
 class DecomposableGraph:
     """From a networkx graph or a list of edges. `variables` sets their order, and may add isolated ones.
 
-    The cliques come in a perfect order: the separator of each, which is what it shares with the cliques before
+    The cliques come in a perfect order: the separator of each, which is what it shares with those before
     it, lies within one of them. The first separator is empty, as is that of each further component.
     """
 

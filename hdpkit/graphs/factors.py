@@ -5,6 +5,7 @@ The *whitener* of a block D is the lower triangular W with W D W' = I. Several f
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,8 @@ def whiten(cliques: Cliques, matrices: np.ndarray, work: np.ndarray, log_determi
         for clique in range(len(cliques.separator_sizes)):
             first, shared = cliques.starts[clique], cliques.separator_sizes[clique]
             size = cliques.starts[clique + 1] - first
-            whiten_block(packed, np.int64(cliques.entry_starts[first]), size, work)
+            start: Any = np.int64(cliques.entry_starts[first])
+            whiten_block(packed, start, size, work)
             for j in range(size):
                 pivot = -2.0 * math.log(packed[cliques.entry_starts[first + j + 1] - 1])
                 if j >= shared:
@@ -152,7 +154,7 @@ def draw_precisions(
 
 @subroutine
 def dot(columns: np.ndarray, u: int, v: int, start: int, stop: int) -> float:
-    """The inner product of part of two rows of `columns`, in four running sums that do not wait on each other."""
+    """The inner product of part of two rows of `columns`, in four sums that run side by side."""
     a, b, c, d = 0.0, 0.0, 0.0, 0.0
     tail = stop - (stop - start) % 4
     for i in range(start, tail, 4):
@@ -168,6 +170,6 @@ def dot(columns: np.ndarray, u: int, v: int, start: int, stop: int) -> float:
 @bare_kernel
 def fill_scatters(cliques: Cliques, centred: np.ndarray, bounds: np.ndarray, scatters: np.ndarray) -> None:
     for entry in range(len(cliques.rows)):
-        u, v = np.int64(cliques.rows[entry]), np.int64(cliques.columns[entry])
+        u, v = cliques.rows[entry], cliques.columns[entry]
         for index in range(len(scatters)):
             scatters[index, entry] = dot(centred, u, v, bounds[index], bounds[index + 1])

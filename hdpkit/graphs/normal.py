@@ -5,26 +5,14 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdpkit.errors import InputError
 from hdpkit.graphs import conjugate
 from hdpkit.graphs.conjugate import Factored, Moments, Samples
 from hdpkit.graphs.decomposable import DecomposableGraph
 from hdpkit.graphs.factors import log_growth
+from hdpkit.graphs.measure import as_rows
 from hdpkit.graphs.wishart import HyperInverseWishart, on_graph
 from hdpkit.priors.measure import Seed
 from hdpkit.priors.ranges import check_range
-
-
-def _rows(graph: DecomposableGraph, values: ArrayLike, name: str) -> np.ndarray:
-    """An array with a column for each variable. A DataFrame's columns are taken by name."""
-    if hasattr(values, "columns"):
-        values = values.reindex(columns=list(graph.variables))  # type: ignore[union-attr]
-    rows = np.atleast_2d(np.asarray(values, float))
-    if rows.shape[1:] != (len(graph.variables),) or not np.isfinite(rows).all():
-        raise InputError(
-            f"{name} needs a finite value for each of the graph's {len(graph.variables)} variables."
-        )
-    return rows
 
 
 class HyperT:
@@ -35,14 +23,17 @@ class HyperT:
     ) -> None:
         check_range("degrees_of_freedom", degrees_of_freedom, 0.0, math.inf)
         self.graph, self.degrees_of_freedom = graph, float(degrees_of_freedom)
-        self.centre, self.shape = _rows(graph, centre, "centre")[0], on_graph(graph, shape, "shape")
+        self.centre, self.shape = (
+            as_rows(graph.variables, centre, "centre")[0],
+            on_graph(graph, shape, "shape"),
+        )
 
     def log_density(self, rows: ArrayLike) -> np.ndarray:
         """One value for each row."""
         layout, degrees = self.graph.layout, self.degrees_of_freedom
         law = Factored.of(layout, np.array([degrees]), degrees * layout.pack(self.shape)[None])
         deviations, products = (
-            np.ascontiguousarray(_rows(self.graph, rows, "Each row") - self.centre),
+            np.ascontiguousarray(as_rows(self.graph.variables, rows, "Each row") - self.centre),
             np.ones(len(layout.net_counts)),
         )
         growths = np.array([log_growth(layout, law.whiteners[0], row, 1.0, products) for row in deviations])
@@ -73,7 +64,7 @@ class NormalHIW:
             float(degrees_of_freedom),
             self.covariance.scale,
         )
-        self.mean, self.mean_spread = _rows(graph, mean, "mean")[0], float(mean_spread)
+        self.mean, self.mean_spread = as_rows(graph.variables, mean, "mean")[0], float(mean_spread)
 
     def posterior(self, rows: ArrayLike) -> "NormalHIW":
         layout, spread, moments = self.graph.layout, self.mean_spread, self._moments(rows)
@@ -102,7 +93,7 @@ class NormalHIW:
         return self.mean + math.sqrt(self.mean_spread) * _centred_normals(covariances, rng), covariances
 
     def _moments(self, rows: ArrayLike) -> Moments:
-        deviations = _rows(self.graph, rows, "Each row") - self.mean
+        deviations = as_rows(self.graph.variables, rows, "Each row") - self.mean
         return Moments.of(self.graph.layout, Samples.of(deviations.T, np.zeros(len(deviations), int)))
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hdpkit.errors import InputError
 from hdpkit.graphs.conjugate import Factored
 from hdpkit.graphs.decomposable import DecomposableGraph
+from hdpkit.graphs.measure import is_positive_definite
 from hdpkit.priors.measure import Seed
 from hdpkit.priors.ranges import check_range
 
@@ -20,10 +21,8 @@ def on_graph(graph: DecomposableGraph, matrix: ArrayLike, name: str) -> np.ndarr
     kept = np.zeros((size, size))
     for clique in graph.cliques:
         block = np.ix_(*[graph.positions(clique)] * 2)
-        part = kept[block] = given[block]
-        units = np.sqrt(np.abs(np.outer(part.diagonal(), part.diagonal())))
-        symmetric = np.isfinite(part).all() and units.all() and np.allclose(part / units, part.T / units)
-        if not symmetric or np.linalg.eigvalsh(part / units)[0] <= 0:
+        kept[block] = given[block]
+        if not is_positive_definite(given[block]):
             raise InputError(f"{name} must be symmetric and positive definite on the clique {clique}.")
     return kept
 
@@ -39,7 +38,7 @@ def _padded_inverses(graph: DecomposableGraph, matrix: np.ndarray, base: float, 
 
 
 def complete_matrix(graph: DecomposableGraph, matrix: ArrayLike) -> np.ndarray:
-    """The matrix that agrees with `matrix` on the diagonal and the edges, and whose inverse is 0 elsewhere."""
+    """The matrix with the same diagonal and edge entries, whose inverse is 0 elsewhere."""
     return np.linalg.inv(_padded_inverses(graph, on_graph(graph, matrix, "The matrix"), 1, 0))
 
 

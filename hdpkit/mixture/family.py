@@ -12,8 +12,14 @@ from hdpkit.mixture.gaussians import Gaussians
 
 # Importing a family here makes compiled moves notice changes to its source.
 FAMILIES = (Gaussians,)
-# Without reference counts, which cost more than a small clique's arithmetic.
-OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Inlined and without reference counts: a call would cost more than a small clique's arithmetic.
+OPTIONS: Any = {
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "forceinline": True,
+}
 
 
 class Family(Protocol):

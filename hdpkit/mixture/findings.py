@@ -94,7 +94,7 @@ def _histograms(fit: Fit, variables: list[str]) -> pd.DataFrame:
 def _projection(
     fit: Fit, members: pd.DataFrame, rows: np.ndarray, samples: Samples, shown: np.ndarray
 ) -> pd.DataFrame:
-    """The variables themselves if they are two at most; else the plane in which the clusters' means differ most."""
+    """One or two variables as they are; more, on the plane in which the clusters' means differ most."""
     table = members.loc[shown, ["row", "cluster", "probability"]].reset_index(drop=True)
     if len(fit.variables) <= 2:
         values = fit.prepared.data.table[fit.variables].to_numpy()[shown]

@@ -8,11 +8,10 @@ import pandas as pd
 
 from hdpkit.errors import InputError
 from hdpkit.kind import Ingested
-from hdpkit.mcmc.chains import run_chains
 from hdpkit.mixture.ingest import as_table, tidy
 from hdpkit.mixture.prepared import Prepared
 from hdpkit.mixture.result import Fit
-from hdpkit.mixture.search import candidates_for, search
+from hdpkit.mixture.search import candidates_for, converge, search
 from hdpkit.mixture.settings import Cleaning, Model
 
 MAX_LEARNED_VARIABLES, MAX_CLIQUE = 5000, 500
@@ -25,8 +24,8 @@ class Keywords(Cleaning, Model):
 def fit(table: pd.DataFrame, **keywords: Any) -> Fit:
     """Cluster the rows of `table` on its numeric columns.
 
-    The keywords are the keys of a mixture study: `graph`, `seed`, `columns`, `hierarchy` and so on. `graph` may
-    also be a networkx graph, and `hierarchy` a law or a Hierarchy from `hdpkit.priors`.
+    The keywords are the keys of a mixture study: `graph`, `seed`, `columns`, `hierarchy` and so on. `graph`
+    may also be a networkx graph, and `hierarchy` a law or a Hierarchy from `hdpkit.priors`.
     """
     settings = Keywords.parse(keywords)
     model = Model.parse({key: getattr(settings, key) for key in Model.model_fields})
@@ -46,7 +45,7 @@ def fit_study(data: Ingested, model: Model) -> Fit:
     given = None if isinstance(model.graph, str) else _given_edges(model, prepared)
     candidates = candidates_for(model, count, size, given)
     sampler, chosen, scores = search(prepared.target, candidates)
-    posterior = run_chains(sampler, model, "mixture")
+    posterior = converge(sampler)
     shift = float(np.log(prepared.scaling.units).sum())
     for name in ("log_density", "test_log_density"):
         posterior.draws[name] -= shift

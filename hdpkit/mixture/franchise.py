@@ -4,7 +4,7 @@ The rows of a group sit at tables, and each table serves one cluster. Without gr
 its own, which leaves the root's urn alone.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from hdpkit.jit import bare_kernel, subroutine
 
 MAX_CLUSTERS = 127
 NO_TABLE = -1
+# Not Python integers, for each of which numba would compile a function again.
+IN: Any = np.int64(1)
+OUT: Any = np.int64(-1)
 
 
 class Urns(NamedTuple):
@@ -59,7 +62,7 @@ class Franchise(NamedTuple):
         return franchise
 
     def weights(self) -> np.ndarray:
-        """The chance that a further row joins each cluster, or last a new one: a row a group, then a new group."""
+        """The chance of each cluster for a further row of each group. A new one of each comes last."""
         weights = np.empty((len(self.row_counts), self.cluster_count[0] + 1))
         _fill_weights(self, weights)
         return weights / weights.sum(axis=1, keepdims=True)
@@ -67,7 +70,7 @@ class Franchise(NamedTuple):
 
 @subroutine
 def count_row(franchise: Franchise, row: int, change: int) -> None:
-    """Seat a row at its cluster and table (`change` is 1), or unseat it (-1)."""
+    """Seat a row at its cluster and table (`change` is IN), or unseat it (OUT)."""
     group, label, table = franchise.groups[row], franchise.labels[row], franchise.tables[row]
     tables = change
     if franchise.grouped:
@@ -86,7 +89,7 @@ def count_row(franchise: Franchise, row: int, change: int) -> None:
 @bare_kernel
 def _seat_all(franchise: Franchise) -> None:
     for row in range(len(franchise.labels)):
-        count_row(franchise, row, np.int64(1))
+        count_row(franchise, row, IN)
 
 
 @subroutine

@@ -1,4 +1,4 @@
-"""Gaussian components under a normal-HIW prior with mean zero, as a `Family`. Their predictive is the hyper t."""
+"""The `Family` of Gaussians under a normal-HIW prior with mean zero. Their predictive is the hyper t."""
 
 from typing import NamedTuple
 
@@ -40,7 +40,8 @@ class Gaussians(NamedTuple):
         constants -= rows.shape[1] / 2 * np.log1p(spread / (1 + counts * spread))
         parts = moments.sizes, posterior_means(moments, spread), laws.whiteners, laws.log_determinants[:, 0]
         scratch = np.empty(rows.shape[1]), np.ones(len(laws.cliques.net_counts)), np.empty(rows.shape[1])
-        return cls(rows, laws.cliques, degrees, float(spread), constants, *map(slotted, parts), *scratch)
+        arrays = [constants, *map(slotted, parts), *scratch]
+        return cls(rows, laws.cliques, degrees, float(spread), *arrays)
 
     def clear(self, slot: int) -> None:
         self.sizes[slot], self.log_determinants[slot] = 0, self.log_determinants[-1]

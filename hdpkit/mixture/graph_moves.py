@@ -14,7 +14,6 @@ from hdpkit.graphs.factors import dot, whiten_block
 from hdpkit.jit import bare_kernel, subroutine
 
 SHORTLIST = 12
-NO_VERTEX = -1
 
 
 class EdgeScores(NamedTuple):
@@ -56,7 +55,7 @@ def edge_gain(scores: EdgeScores, shared: int) -> float:
                 block[entry] += weight * means[cluster, u] * means[cluster, v]
                 entry += 1
             block[entry - 1] += scores.scale[members[j]]
-        whiten_block(block, np.int64(0), shared + 2, scores.work)
+        whiten_block(block, 0, shared + 2, scores.work)
         own, cross, last = block[entry - shared - 3], block[entry - 2], block[entry - 1]
         after = half + 0.5 * size
         gain += prior + math.lgamma(after + 0.5) - math.lgamma(after)
@@ -81,33 +80,65 @@ def _toggle_above(graph: Adjacency, scores: EdgeScores, u: int, v: int, threshol
     return gain
 
 
-@bare_kernel
-def try_edges(
-    graph: Adjacency,
-    scores: EdgeScores,
-    proposals: np.ndarray,
-    thresholds: np.ndarray,
-    edges: int,
-    toll: float,
-) -> None:
-    """For each (u, v, w): toggle u-v if w is NO_VERTEX, or else swap u-v and u-w if just one is an edge.
+@subroutine
+def _try_toggle(graph: Adjacency, scores: EdgeScores, u: int, v: int, threshold: float, toll: float) -> None:
+    """Toggle u-v if the log posterior, less `toll` for each edge, grows by more than `threshold`."""
+    size, edges = len(graph.degrees), graph.edge_count[0]
+    change, fewer = (-1, edges - 1) if place_of(graph, u, v) >= 0 else (1, edges)
+    if u != v:
+        price = toll + math.log((size * (size - 1) // 2 - fewer) / (fewer + 1))
+        _toggle_above(graph, scores, u, v, threshold + change * price)
 
-    A move is made when the log posterior grows by more than its threshold. Each edge costs `toll` besides.
-    """
-    possible = len(graph.degrees) * (len(graph.degrees) - 1) // 2
-    for index in range(len(proposals)):
-        u, v, w = proposals[index, 0], proposals[index, 1], proposals[index, 2]
-        present, threshold = place_of(graph, u, v) >= 0, thresholds[index]
-        if w == NO_VERTEX:
-            change, fewer = (-1, edges - 1) if present else (1, edges)
-            threshold += change * (toll + math.log((possible - fewer) / (fewer + 1)))
-            if u != v and not math.isnan(_toggle_above(graph, scores, u, v, threshold)):
-                edges += change
-        elif present != (place_of(graph, u, w) >= 0):
-            old, new = (v, w) if present else (w, v)
-            loss = _toggle_above(graph, scores, u, old, -np.inf)
-            if not math.isnan(loss) and math.isnan(_toggle_above(graph, scores, u, new, threshold - loss)):
-                toggle_edge(graph, u, old)
+
+@subroutine
+def _try_swap(graph: Adjacency, scores: EdgeScores, u: int, v: int, w: int, threshold: float) -> None:
+    """If just one of u-v and u-w is an edge, put the other in its place."""
+    present = place_of(graph, u, v) >= 0
+    if u != v and u != w and present != (place_of(graph, u, w) >= 0):
+        old, new = (v, w) if present else (w, v)
+        loss = _toggle_above(graph, scores, u, old, -np.inf)
+        if not math.isnan(loss) and math.isnan(_toggle_above(graph, scores, u, new, threshold - loss)):
+            toggle_edge(graph, u, old)
+
+
+@subroutine
+def _any_of(lists: np.ndarray, row: int, length: int, rng: np.random.Generator) -> int:
+    return np.int64(lists[row, int(rng.random() * length)])  # type: ignore[return-value]
+
+
+@bare_kernel
+def update_edges(
+    graph: Adjacency, scores: EdgeScores, partners: np.ndarray, proposals: int, rng: np.random.Generator
+) -> None:
+    """Toggles and swaps, of partners and of vertices two steps away. Each proposal is its own reverse."""
+    size, width = partners.shape
+    for _ in range(proposals):
+        kind, u, threshold = rng.random(), int(rng.random() * size), math.log(rng.random())
+        v, w, degree = _any_of(partners, u, width, rng), _any_of(partners, u, width, rng), graph.degrees[u]
+        if kind < 0.05:
+            _try_toggle(graph, scores, u, int(rng.random() * size), threshold, 0.0)
+        elif kind < 0.25:
+            _try_toggle(graph, scores, u, v, threshold, 0.0)
+        elif kind < 0.4:
+            _try_swap(graph, scores, u, v, w, threshold)
+        elif degree > 0:
+            middle = _any_of(graph.neighbours, u, degree, rng)
+            v = _any_of(graph.neighbours, middle, graph.degrees[middle], rng)
+            if kind < 0.7:
+                # The way back picks `middle` among one neighbour more, or one fewer.
+                after = degree - 1 if place_of(graph, u, v) >= 0 else degree + 1
+                _try_toggle(graph, scores, u, v, threshold + math.log(after / degree), 0.0)
+            else:
+                w = _any_of(graph.neighbours, middle, graph.degrees[middle], rng)
+                _try_swap(graph, scores, u, v, w, threshold)
+
+
+@bare_kernel
+def climb(graph: Adjacency, scores: EdgeScores, partners: np.ndarray, toll: float) -> None:
+    """One greedy pass over all partners, the likeliest first."""
+    for rank in range(partners.shape[1]):
+        for u in range(len(partners)):
+            _try_toggle(graph, scores, u, partners[u, rank], 0.0, toll)
 
 
 def shortlist_partners(samples: Samples) -> np.ndarray:
@@ -119,21 +150,3 @@ def shortlist_partners(samples: Samples) -> np.ndarray:
         strength += (part.shape[1] - 1) * np.square(unit @ unit.T)
     np.fill_diagonal(strength, -1)
     return np.argsort(-strength, axis=1)[:, : min(SHORTLIST, size - 1)].copy()
-
-
-def propose_edges(partners: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Proposals for `try_edges`. They do not depend on the graph, so each is its own reverse."""
-    size, width = partners.shape
-    kind, u, anyone, first, second = rng.integers([8, size, size, width, width], size=(count, 5)).T
-    v, w = partners[u, first], partners[u, second]
-    ends = np.where(kind == 0, anyone, np.where(kind == 1, w, u))
-    return np.column_stack([ends, v, np.where(kind >= 5, w, NO_VERTEX)])
-
-
-def move_edges(
-    edges: np.ndarray, scores: EdgeScores, proposals: np.ndarray, thresholds: np.ndarray, toll: float = 0.0
-) -> np.ndarray:
-    size = len(scores.scale)
-    graph = Adjacency.of(size, edges, spare=np.bincount(proposals.ravel() + 1)[1:].max())
-    try_edges(graph, scores, proposals, thresholds, len(edges), toll)
-    return graph.edges()

@@ -1,11 +1,13 @@
 """The dependence graph, on a circle, where names cannot overlap."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 
 from hdpkit.figures.layout import legend, new_figure
 from hdpkit.figures.settings import Look
@@ -31,7 +33,7 @@ def graph_plot(findings: Findings, look: Look) -> Plot:
         for place, name in enumerate(_walk(shown, names))
     }
 
-    figure, (axes,) = new_figure(look, aspect=0.85)
+    figure, axes = _circle(look, angles)
     for sign, part in (("Positive", shown[shown["mean"] >= 0]), ("Negative", shown[shown["mean"] < 0])):
         color, dashes = SIGNS[sign]
         arcs = [
@@ -42,11 +44,11 @@ def graph_plot(findings: Findings, look: Look) -> Plot:
             widths = 0.3 + 3.5 * part["mean"].abs().to_numpy()
             axes.add_collection(LineCollection(arcs, colors=color, linestyles=[dashes], linewidths=widths))
             axes.plot([], [], color=color, linestyle=dashes, label=f"{sign} partial correlation")
-    _name_vertices(axes, look, angles)
     legend(look, figure)
     caption = f"Edges {which}. Width shows the partial correlation within clusters, averaged over the rows."
     if len(shown) < len(edges) or len(names) < len(variables):
-        caption += f" Shown are {len(shown)} strong edges of {len(edges):,}, and {len(names)} variables of {len(variables):,}."
+        caption += f" Shown are {len(shown)} strong edges of {len(edges):,}"
+        caption += f", and {len(names)} variables of {len(variables):,}."
     return Plot("graph", figure, caption)
 
 
@@ -73,29 +75,24 @@ def _arc(start: float, stop: float) -> np.ndarray:
     return np.column_stack([curve.real, curve.imag])
 
 
-def _name_vertices(axes: Axes, look: Look, angles: dict[str, float]) -> None:
-    size = min(look.font_size, 110 * look.width / len(angles))
+def _circle(look: Look, angles: dict[str, float]) -> tuple[Figure, Axes]:
+    """The named vertices. Names lie level while they are few, and else point outward."""
+    size, level = min(look.font_size, 110 * look.width / len(angles)), len(angles) <= 14
     labels = [look.labels.get(name, name) for name in angles]
     labels = [label if len(label) <= LONGEST_NAME else label[: LONGEST_NAME - 1] + "…" for label in labels]
+    # The share of half the width that the longest name takes.
+    room = min(0.6, 0.58 * size / 72 * max(map(len, labels)) / (0.5 * look.width))
+    wide = max(1.1 / (1 - room), 1.9 if level else 1.3)
+    tall = 1.15 if level else 1.1 + room * wide
+    figure, (axes,) = new_figure(look, aspect=tall / wide + 0.05)
+    axes.set(xlim=(-wide, wide), ylim=(-tall, tall), aspect="equal")
+    axes.set_axis_off()
     x, y = np.cos(list(angles.values())), np.sin(list(angles.values()))
     axes.scatter(x, y, 2.5 * size, "white", edgecolors=GREY, zorder=3)
     for label, angle, across, up in zip(labels, angles.values(), x, y, strict=True):
-        turn = 0 if len(angles) <= 14 else math.degrees(angle) + 180 * (across < 0)
-        side = "center" if turn == 0 and abs(across) < 0.01 else "right" if across < 0 else "left"
-        axes.text(
-            1.07 * across,
-            1.07 * up,
-            label,
-            size=size,
-            rotation=turn,
-            rotation_mode="anchor",
-            ha=side,
-            va="center",
-            in_layout=False,
-        )
-    # The share of the radius of the picture that the longest name takes.
-    room = min(0.6, 0.58 * size / 72 * max(map(len, labels)) / (0.39 * look.width))
-    reach = 1.1 / (1 - room)
-    tall = 1.15 if len(angles) <= 14 else reach
-    axes.set(xlim=(-reach, reach), ylim=(-tall, tall), aspect="equal")
-    axes.set_axis_off()
+        turn = 0 if level else math.degrees(angle) + 180 * (across < 0)
+        side = "center" if level and abs(across) < 0.01 else "right" if across < 0 else "left"
+        away = 1.11 if side == "center" else 1.06
+        style: dict[str, Any] = {"ha": side, "va": "center", "rotation": turn, "rotation_mode": "anchor"}
+        axes.text(away * across, away * up, label, size=size, in_layout=False, **style)
+    return figure, axes

@@ -20,16 +20,36 @@ class LogNormal(NamedTuple):
     median_excess: float
     log_sd: float
 
+    @property
+    def median(self) -> float:
+        return self.floor + self.median_excess
+
     def log_density(self, excess: float) -> float:
         """Of z, up to a constant."""
         return -0.5 * (math.log(excess / self.median_excess) / self.log_sd) ** 2
 
 
+class Gamma(NamedTuple):
+    shape: float
+    rate: float
+    floor: float = 0.0
+
+    def log_density(self, excess: float) -> float:
+        """Of the logarithm, up to a constant."""
+        return self.shape * math.log(excess) - self.rate * excess
+
+
 DEGREES = LogNormal(2.0, 3.0, 1.0)
-SPREAD = LogNormal(0.1, 2.0, 1.0)
-# Of concentration + discount.
-CONCENTRATION = LogNormal(0.0, 1.0, 1.0)
+# Of concentration + discount. Many clusters that nearly coincide fit any Gaussian, so the tail must be light.
+CONCENTRATION = Gamma(2.0, 2.0)
+# A group's concentration is large wherever groups are alike.
+GROUP_CONCENTRATION = LogNormal(0.0, 3.0, 1.5)
 MEAN_SCALE = 0.5
+
+
+def spread_prior(variables: int) -> LogNormal:
+    """The squared Mahalanobis distance of two means is about 2 tau p. The floor keeps clusters apart."""
+    return LogNormal(max(0.1, 5 / variables), 2.0, 1.0)
 
 
 class ComponentPrior(NamedTuple):
@@ -57,7 +77,9 @@ class ComponentPrior(NamedTuple):
 def initial_prior(fixed: Fixed, variables: int, shared: bool) -> ComponentPrior:
     scale = np.full(variables, fixed.scale or MEAN_SCALE)
     return ComponentPrior(
-        fixed.degrees_of_freedom or 5.0, np.diag(scale) if shared else scale, fixed.mean_spread or 2.0
+        fixed.degrees_of_freedom or DEGREES.median,
+        np.diag(scale) if shared else scale,
+        fixed.mean_spread or spread_prior(variables).median,
     )
 
 
@@ -70,7 +92,7 @@ def initial_urns(weights: Weights) -> Urns:
 
 def random_walk(
     value: float,
-    prior: LogNormal,
+    prior: LogNormal | Gamma,
     log_likelihood: Callable[[float], float],
     current: float,
     rng: np.random.Generator,
@@ -102,7 +124,8 @@ def update_prior(
         degrees, current = random_walk(prior.degrees, DEGREES, lambda d: evidence(degrees=d), current, rng)
         prior = prior._replace(degrees=degrees)
     if fixed.mean_spread is None:
-        spread, current = random_walk(prior.spread, SPREAD, lambda tau: evidence(spread=tau), current, rng)
+        law = spread_prior(len(prior.scale))
+        spread, current = random_walk(prior.spread, law, lambda tau: evidence(spread=tau), current, rng)
         prior = prior._replace(spread=spread)
     return prior
 
@@ -125,15 +148,19 @@ def update_urns(franchise: Franchise, weights: Weights, rng: np.random.Generator
     urns, rows, tables = franchise.urns, franchise.row_counts[:, -1], franchise.table_counts[:, -1]
     if weights.root.concentration is None:
         counts = [(float(tables[-1]), float(franchise.cluster_count[0]))]
-        urns = urns._replace(root_concentration=_update_concentration(*urns[:2], counts, rng))
+        urns = urns._replace(root_concentration=_update_concentration(*urns[:2], CONCENTRATION, counts, rng))
     if weights.group.concentration is None and franchise.grouped:
         counts = np.column_stack([rows, tables])[:-1].astype(float).tolist()
-        urns = urns._replace(concentration=_update_concentration(*urns[2:], counts, rng))
+        urns = urns._replace(concentration=_update_concentration(*urns[2:], GROUP_CONCENTRATION, counts, rng))
     return urns
 
 
 def _update_concentration(
-    discount: float, concentration: float, counts: list[tuple[float, float]], rng: np.random.Generator
+    discount: float,
+    concentration: float,
+    prior: LogNormal | Gamma,
+    counts: list[tuple[float, float]],
+    rng: np.random.Generator,
 ) -> float:
     def log_likelihood(shifted: float) -> float:
         return sum(log_pitman_yor_weight(n, k, discount, shifted - discount) for n, k in counts)
@@ -141,5 +168,5 @@ def _update_concentration(
     shifted = concentration + discount
     current = log_likelihood(shifted)
     for _ in range(3):
-        shifted, current = random_walk(shifted, CONCENTRATION, log_likelihood, current, rng)
+        shifted, current = random_walk(shifted, prior, log_likelihood, current, rng)
     return shifted - discount

@@ -1,5 +1,7 @@
 """From the user's file or DataFrame to a tidy table of complete, numeric rows."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,15 +24,52 @@ FEW_VALUES = 10
 
 
 def read_input(source: Input) -> Ingested:
-    columns = source.columns
-    known = [*(columns.variables or []), *columns.carry, columns.group or "group"]
-    data = tidy(read_table(source.data, source, known), source)
+    data = tidy(_read(source.data, source), source)
     if source.new_rows is None:
         return data
-    table = read_table(source.new_rows, source.model_copy(update={"filter": {}, "sheet": None}), known)
+    table = _read(
+        source.new_rows, source.model_copy(update={"filter": {}, "sheet": None, "header_row": None})
+    )
     rows = further_rows(table, roles_of(data))
     notes = [*data.understood, *table.notes]
     return Ingested(data.table, notes, data.facts | {"new_rows": rows.to_dict("list")})
+
+
+def _read(path: Path, source: Input) -> Table:
+    if source.transpose:
+        return _transposed(read_table(path, source))
+    columns = source.columns
+    return read_table(path, source, [*(columns.variables or []), *columns.carry, columns.group or "group"])
+
+
+def _transposed(table: Table) -> Table:
+    """Each item takes the number of its column in place of a row's."""
+    refuse_above(MAX_VARIABLES, len(table), "variables in a mixture", table.where)
+    first, *others = table.names
+    items = [name for name in others if table.is_numeric(name)]
+    if not items:
+        raise InputError(
+            f"{table.where}: with transpose, every column but the first must hold an item's numbers."
+        )
+    if annotations := sorted(set(others) - set(items)):
+        table.notes.append(f"Left out, as columns of text: {listing(annotations, 20)}.")
+    cells = pa.concat_arrays([table.column(name).cast(pa.string()).combine_chunks() for name in items])
+    columns = [
+        pa.array(items),
+        *(cells.take(np.arange(row, len(cells), len(table))) for row in range(len(table))),
+    ]
+    return replace(
+        table,
+        where=f"{table.where} (transposed)",
+        names=[ROW_NAMES, *_text(table, first)],
+        columns=[pa.chunked_array([column]) for column in columns],
+        rows=np.flatnonzero(np.isin(table.names, items)) + 1,
+    )
+
+
+def _text(table: Table, name: str) -> np.ndarray:
+    coded = table.text(name)
+    return coded.spread(coded.values)
 
 
 def roles_of(data: Ingested) -> Roles:
@@ -61,7 +100,7 @@ def as_table(frame: Any, where: str, names: list[str] | None = None) -> Table:
 
 
 def tidy(table: Table, cleaning: Cleaning) -> Ingested:
-    """The table has the carried columns, the group and the variables; the facts name them and number the rows."""
+    """The carried columns, the group and the variables. The facts name them, and number the rows."""
     refuse_above(MAX_ROWS, len(table), "rows in a mixture", table.where)
     roles = assign_roles(table, cleaning)
     refuse_above(MAX_VARIABLES, len(roles.variables), "variables in a mixture", table.where)
@@ -71,8 +110,8 @@ def tidy(table: Table, cleaning: Cleaning) -> Ingested:
         raise InputError(
             f"{table.where}: {counted(len(values), 'row')} to cluster. A mixture needs at least 2."
         )
-    distinct = values.nunique()
-    if constant := list(values.columns[distinct == 1]):
+    tallies = {name: np.unique(column, return_counts=True)[1] for name, column in values.items()}
+    if constant := [name for name, counts in tallies.items() if len(counts) == 1]:
         if cleaning.constant_columns == "refuse":
             raise InputError(
                 f"{table.where}: every row has the same value in {listing(constant)}. "
@@ -90,14 +129,21 @@ def tidy(table: Table, cleaning: Cleaning) -> Ingested:
         f"Clustering {counted(len(frame), 'row')}{' in ' + counted(groups, 'group') if groups else ''} "
         f"on {counted(len(roles.variables), 'variable')}: {listing(roles.variables, 20)}."
     )
-    coarse = list(distinct.index[distinct.between(2, min(FEW_VALUES, len(frame) // 4))])
+    coarse = [name for name in roles.variables if _is_coarse(tallies[name])]
     if coarse:
         table.notes.append(
-            f"Few distinct values in {listing(coarse, 20)}. If one is a code or a known class, "
-            "list it under columns.carry."
+            f"Few distinct values, or one very common value, in {listing(coarse, 20)}. "
+            "If one is a code or a known class, list it under columns.carry."
         )
     return Ingested(
         frame, table.notes, {"roles": roles._asdict(), "rows": table.rows.tolist(), "coarse": coarse}
+    )
+
+
+def _is_coarse(counts: np.ndarray) -> bool:
+    """From the number of rows with each of a column's values."""
+    return len(counts) <= min(FEW_VALUES, counts.sum() // 4) or counts.max() >= max(
+        FEW_VALUES, counts.sum() / 4
     )
 
 
@@ -131,7 +177,7 @@ def _numbers(table: Table, names: list[str]) -> pd.DataFrame:
 
 
 def _labels(table: Table, roles: Roles) -> pd.DataFrame:
-    columns = {name: np.asarray(table.text(name).spread(table.text(name).values)) for name in roles.carried}
+    columns = {name: _text(table, name) for name in roles.carried}
     if roles.group:
         columns[roles.group] = np.asarray(table.labels(roles.group))
     return pd.DataFrame(columns, index=range(len(table)), dtype="str")

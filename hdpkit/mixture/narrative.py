@@ -1,17 +1,17 @@
 """The words of a mixture study's report."""
 
+import math
+
 from hdpkit.kind import Findings, Narrative
 from hdpkit.tables.messages import counted, listing, quote
 
 SURE = 0.9
 CITATIONS = [
-    "Heinz D (2009). Building hyper Dirichlet processes for graphical models. Electronic Journal of Statistics 3.",
-    "Dawid AP, Lauritzen SL (1993). Hyper Markov laws in the statistical analysis of decomposable graphical "
-    "models. Annals of Statistics 21.",
+    "Heinz D (2009). Building hyper Dirichlet processes for graphical models.",
+    "Dawid AP, Lauritzen SL. Hyper Markov laws in the statistical analysis of decomposable graphical models.",
 ]
 HIERARCHY_CITATION = (
-    "Camerlenghi F, Lijoi A, Orbanz P, Prünster I (2019). Distribution theory for hierarchical processes. "
-    "Annals of Statistics 47."
+    "Camerlenghi F, Lijoi A, Orbanz P, Prünster I. Distribution theory for hierarchical processes."
 )
 
 
@@ -42,41 +42,42 @@ def _clusters(findings: Findings) -> str:
     if len(sizes) == 1:
         return f"The best single summary puts all {len(members):,} rows in one cluster."
     main = counts[counts["quantity"] == "main clusters"].sort_values("probability").iloc[-1]
+    large = [size for size in sizes if size >= min(len(members) / 20, sizes[0] / 4)]
+    text = f"The {len(members):,} rows fall into {counted(len(large), 'cluster')} "
+    text += f"of {listing(large, 8, '{:,}'.format)} rows"
+    if small := sizes[len(large) :]:
+        text += f", and {counted(len(small), 'small one')} with {counted(sum(small), 'row')} in all"
     return (
-        f"The {len(members):,} rows fall into {len(sizes)} clusters, of sizes {listing(sizes, 8, '{:,}'.format)}. "
-        f"{(members['probability'] >= SURE).mean():.0%} of the rows are in theirs with probability {SURE} or more. "
-        f"Most likely (probability {main['probability']:.2f}) it takes {counted(int(main['clusters']), 'cluster')} "
-        "to hold 95% of the rows."
+        f"{text}. {(members['probability'] >= SURE).mean():.0%} of the rows are in theirs with probability "
+        f"{SURE} or more. Most likely (probability {main['probability']:.2f}) it takes "
+        f"{counted(int(main['clusters']), 'cluster')} to hold 95% of the rows."
     )
 
 
 def _graph(findings: Findings) -> list[str]:
     facts, edges = findings.facts, findings.tables["edges"]
-    size, kept = len(facts["variables"]), edges[edges["support"] > 0.5]
+    size, kept, kind = len(facts["variables"]), edges[edges["support"] > 0.5], facts["graph_kind"]
     if size == 1:
         return []
-    if facts["graph_kind"] == "learned":
-        text = f"Within clusters, {len(kept):,} of the {size * (size - 1) // 2:,} pairs of variables are more likely than not to be joined."
-    elif facts["graph_kind"] == "given":
-        text = f"The given graph has {counted(len(kept), 'edge')}"
-        text += (
-            f", of which {facts['edges_added']} were added to make it decomposable."
-            if facts["edges_added"]
-            else "."
-        )
+    if kind == "learned":
+        text = f"Within clusters, the data favour {len(kept):,} edges of a possible {math.comb(size, 2):,}."
+    elif kind == "given":
+        added = f", of which {facts['edges_added']} came from making it decomposable"
+        text = f"The given graph has {counted(len(kept), 'edge')}{added if facts['edges_added'] else ''}."
     elif "learned" in facts["held_out"]:
-        gain = facts["held_out"][facts["graph_kind"]] - facts["held_out"]["learned"]
+        gain = facts["held_out"][kind] - facts["held_out"]["learned"]
         text = (
-            f"The complete graph predicted held-out rows better than a sparse one, by {gain:.2f} nats a row, so "
-            "every pair of variables is joined. Judge a pair by its partial correlation."
+            f"The complete graph predicted held-out rows better than a sparse one, by {gain:.2f} nats a row, "
+            "so every pair of variables is joined. Judge a pair by its partial correlation."
         )
     else:
         text = "Every pair of variables is joined, as asked."
     if len(kept):
         top = kept.loc[kept["mean"].abs().idxmax()]
         text += (
-            f" The strongest link is between {quote(top['first'])} and {quote(top['second'])}: partial "
-            f"correlation {top['mean']:.2f} ({facts['level']:.0%} interval {top['lower']:.2f} to {top['upper']:.2f})."
+            f" The strongest link is between {quote(top['first'])} and {quote(top['second'])}: "
+            f"partial correlation {top['mean']:.2f} "
+            f"({facts['level']:.0%} interval {top['lower']:.2f} to {top['upper']:.2f})."
         )
     return [text]
 
@@ -101,14 +102,14 @@ def _cautions(findings: Findings) -> list[str]:
     ]
     if facts["strict_rhat"] > 1.1:
         cautions.append(
-            f"The chains predict alike (within {chains['log_density'].max() - chains['log_density'].min():.2f} nats "
-            f"a row) but hold different partitions, with {chains['clusters'].min():.1f} to "
-            f"{chains['clusters'].max():.1f} clusters on average. Probabilities and intervals pool them, "
-            "and so are rough: see each table's mcse."
+            f"The chains predict alike, to {chains['log_density'].max() - chains['log_density'].min():.2f} "
+            "nats a row, but differ in their partitions or graphs. On average they have from "
+            f"{chains['clusters'].min():.1f} to {chains['clusters'].max():.1f} clusters. Probabilities and "
+            "intervals pool the chains, and so are rough: see each table's mcse."
         )
     if facts["coarse"]:
         cautions.append(
-            f"Few distinct values in {listing(facts['coarse'], 8)}, so clusters may merely follow them. "
+            f"Clusters may merely follow the repeated values of {listing(facts['coarse'], 8)}. "
             "If one is a code or a known class, list it under columns.carry."
         )
     if facts["at_cluster_limit"]:

@@ -1,17 +1,16 @@
 """Collapsed moves on the partition, for any `Family`."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from hdpkit.jit import bare_kernel
 from hdpkit.mcmc.variates import categorical
 from hdpkit.mixture.family import Family, clear, log_predictive, update
-from hdpkit.mixture.franchise import MAX_CLUSTERS, Franchise, choose_table, count_row, urn_weights
+from hdpkit.mixture.franchise import IN, MAX_CLUSTERS, OUT, Franchise, choose_table, count_row, urn_weights
 
-# Typed, since numba would compile a function again for each literal argument.
-IN, OUT = np.int64(1), np.int64(-1)
-OUTSIDER = np.bool_(False)
+OUTSIDER: Any = np.bool_(False)
 
 
 @bare_kernel

@@ -87,7 +87,7 @@ def counterparts(labels: np.ndarray, draw: np.ndarray) -> np.ndarray:
 
 
 def compositions(labels: np.ndarray, draw: np.ndarray) -> np.ndarray:
-    """Each cluster of `labels` as shares of a draw's clusters: its counterparts, or else the one it merged into."""
+    """Each cluster of `labels` as shares of a draw's clusters: its counterparts, or the one it joined."""
     table = overlaps(labels, draw)
     kept = table * (counterparts(labels, draw)[:-1] == np.arange(len(table))[:, None])
     merged = np.flatnonzero(kept.sum(axis=1) == 0)

@@ -25,8 +25,8 @@ def draw(findings: Findings, look: Look) -> Iterator[Plot]:
     yield Plot(
         "co_clustering",
         _co_clustering(findings, look),
-        f"The chance that two rows share a cluster, for {len(findings.tables['co_clustering'])} rows taken evenly "
-        "from a list by cluster, surest first.",
+        f"The chance that two rows share a cluster, for {len(findings.tables['co_clustering'])} rows "
+        "taken evenly from a list by cluster, surest first.",
     )
     variables = list(findings.tables["densities"]["variable"].unique())
     yield Plot(

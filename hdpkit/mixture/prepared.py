@@ -27,7 +27,7 @@ class Prepared:
     groups: list[str]
     scaling: Scaling
     order: np.ndarray
-    """Row i of the target is row order[i] of the table. Sorting makes a fit independent of the rows' order."""
+    """Row i of the target is row order[i] of the table. They are sorted, so their order cannot matter."""
     target: Target
 
     @classmethod

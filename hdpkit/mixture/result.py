@@ -1,5 +1,6 @@
 """A fitted mixture."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -108,7 +109,7 @@ class Fit:
         return summaries.profiles(self._evidence, level)
 
     def edge_table(self, level: float = 0.95, by_cluster: bool = False) -> pd.DataFrame:
-        """Edges with support of at least 0.05, and their partial correlations: averaged, or in each cluster."""
+        """Edges with support of at least 0.05, and their partial correlations, averaged or by cluster."""
         pairs, support = self._support
         return summaries.edges(
             self._evidence, pairs[support >= 0.05], support[support >= 0.05], level, by_cluster
@@ -121,7 +122,7 @@ class Fit:
     def co_clustering(self, rows: Any) -> np.ndarray:
         """For the fitted rows at these positions, the chance that each two share a cluster."""
         draws = np.concatenate(self.draws["labels"][:, :, rows])
-        return sum(draw[:, None] == draw for draw in draws) / len(draws)
+        return np.array([(draws == own[:, None]).mean(axis=0) for own in draws.T])
 
     def component_draws(self, cluster: int, size: int = 100) -> tuple[np.ndarray, np.ndarray]:
         """Posterior draws of a cluster's mean and covariance, shaped draw, variable(, variable)."""
@@ -163,7 +164,7 @@ class Fit:
     def _evidence(self) -> Evidence:
         draws, chains = np.concatenate(self.posterior.draws["labels"]), self._model.chains
         labels = partitions.point_estimate(draws[:: -(-len(draws) // MOST_PARTITIONS)])
-        count = chains * max(25, self._model.min_ess // (2 * chains))
+        count = chains * math.ceil(max(100, self._model.min_ess / 2) / chains)
         return Evidence(self.prepared, labels, lambda: self._snapshots(count))
 
     @cached_property
@@ -178,7 +179,7 @@ class Fit:
         return further_rows(as_table(rows, "The table to predict", self.variables), self.prepared.roles)
 
     def _predict(self, further: pd.DataFrame, with_clusters: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Densities are averaged over draws; a draw's say in a row's cluster is in proportion to its density."""
+        """Densities are averaged over draws, and weigh each draw's say in a row's cluster."""
         rows, groups = self.prepared.further(further)
         labels = self._evidence.labels
         total, chances, count = np.full(len(rows), -np.inf), np.zeros((len(rows), labels.max() + 2)), 0

@@ -11,7 +11,7 @@ from hdpkit.tables.numbers import NO_NUMBER
 from hdpkit.tables.settings import as_list
 from hdpkit.tables.table import ROW_NAMES, Table
 
-# The last word of a name that marks an identifier or a known class, where the values are text or whole numbers.
+# As the last word of its name, each marks a column of text or whole numbers as an identifier or a class.
 MARKS = {
     *(
         "id",
@@ -28,8 +28,11 @@ MARKS = {
     ),
     *("label", "labels", "class", "classes", "cluster", "target", "truth", "category", "type", "subtype"),
     *("celltype", "species", "variety", "cultivar", "diagnosis", "batch", "group"),
+    *("note", "notes", "remark", "remarks", "comment", "comments", "description"),
 }
 SHORTEST_COUNTER = 10
+# Numbers with a unit differ in every row too, and are no identifiers.
+MEASURED = re.compile(r"[-+<>$€£]?\s*\d[\d.,]*\s*[^\d]{0,8}")
 
 
 class Roles(NamedTuple):
@@ -47,7 +50,10 @@ def _is_identifier(table: Table, name: str, numeric: bool) -> bool:
     if name == ROW_NAMES or re.fullmatch(r"Unnamed: \d+", name):
         return True
     if not numeric:
-        return _last_word(name) in MARKS or len(table.text(name).values) == len(table)
+        texts = table.text(name).values.to_pylist()
+        return _last_word(name) in MARKS or (
+            len(texts) == len(table) and not all(map(MEASURED.fullmatch, texts))
+        )
     values = table.parse(table.column(name)).values
     values = values[~np.isnan(values)]
     counts_rows = len(values) >= SHORTEST_COUNTER and (np.diff(np.sort(values)) == 1).all()
@@ -75,7 +81,8 @@ def assign_roles(table: Table, cleaning: Cleaning) -> Roles:
     if columns.group == "group" and (group := table.find("group")) and group not in taken:
         named["group"] = [group]
 
-    variables, carried, texts, unused = named["variables"], named["carry"], [], []
+    variables, carried, unused = named["variables"], named["carry"], []
+    texts: list[str] = []
     settled = {*variables, *carried, *named["group"]}
     for name in (name for name in table.names if name not in settled):
         numeric = table.is_numeric(name) or _is_empty(table, name)

@@ -6,19 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hdpkit.graphs.adjacency import Adjacency
 from hdpkit.graphs.cliques import Cliques
 from hdpkit.graphs.conjugate import Moments, Samples
 from hdpkit.mcmc.posterior import Draws
 from hdpkit.mixture.franchise import MAX_CLUSTERS, NO_TABLE, Franchise, Urns
 from hdpkit.mixture.gaussians import Gaussians
-from hdpkit.mixture.graph_moves import EdgeScores, move_edges, propose_edges
+from hdpkit.mixture.graph_moves import EdgeScores, update_edges
 from hdpkit.mixture.hyperparameters import ComponentPrior, initial_urns, update_prior, update_urns
 from hdpkit.mixture.partition_moves import gibbs_sweep, split_or_merge
 from hdpkit.mixture.settings import Model
 
-EDGE_PROPOSALS_A_VARIABLE = 8
+EDGE_PROPOSALS_A_VARIABLE = 20
 # Chains must be indistinguishable by how well they predict test sets of this many rows.
-TEST_ROWS = 25
+TEST_ROWS = 16
 
 
 class State(NamedTuple):
@@ -68,9 +69,10 @@ def sweep(
     """Update everything once. Also returns each row's log density given the others."""
     samples, edges = Samples.of(target.columns, state.labels), state.edges
     if target.edges is None:
-        proposals = propose_edges(target.partners, EDGE_PROPOSALS_A_VARIABLE * len(target.partners), rng)
-        thresholds = -rng.standard_exponential(len(proposals))
-        edges = move_edges(edges, target.edge_scores(samples, state.prior), proposals, thresholds)
+        graph = Adjacency.of(len(target.columns), edges, growing=True)
+        proposals = EDGE_PROPOSALS_A_VARIABLE * len(target.columns)
+        update_edges(graph, target.edge_scores(samples, state.prior), target.partners, proposals, rng)
+        edges = graph.edges()
     cliques = target.cliques(edges)
     moments = Moments.of(cliques, samples)
     prior = update_prior(state.prior, target.model.fixed, cliques, moments, rng)

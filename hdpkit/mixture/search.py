@@ -1,37 +1,38 @@
-"""Pilot runs, which choose among the candidate models and find where the chains start.
+"""Pilot runs, which choose between the candidate models and find where the chains start.
 
 With many variables a row is held fast by the cluster that it is in, so a chain keeps much of its start.
 No draw of a pilot run is kept.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from hdpkit.mcmc.chains import stream
+from hdpkit.mcmc.chains import run_chains, stream
 from hdpkit.mcmc.execution_context import thread_map
+from hdpkit.mcmc.posterior import ConvergenceError, Posterior
 from hdpkit.mixture.hyperparameters import initial_prior, initial_urns
 from hdpkit.mixture.predict import ALL_GROUPS, Snapshot
-from hdpkit.mixture.sampler import MixtureSampler, State, Target, sweep
+from hdpkit.mixture.sampler import TEST_ROWS, MixtureSampler, State, Target, restore, sweep
 from hdpkit.mixture.settings import Model
-from hdpkit.mixture.starts import fewest_tables, grow_graph, k_means, merge_clusters, relabelled
+from hdpkit.mixture.starts import adapt_prior, fewest_tables, grow_graph, k_means, merge_clusters, relabelled
 
-FOLD_STREAM, PILOT_STREAM, SETTLING_STREAM = 1001, 1002, 1003
-# One pilot for each fold, from this many k-means clusters.
-STARTING_CLUSTERS = (12, 6, 20, 3)
-FOLDS = len(STARTING_CLUSTERS)
-FEWEST_ROWS_TO_HOLD_OUT = 12
-MOST_PILOT_ROWS = 3000
-SWEEPS_A_ROUND = 10
-# The complete graph costs p² a row, and its shared correlations need more rows than variables.
+FOLD_STREAM, TRIAL_STREAM, START_STREAM = 1001, 1002, 1003
+FOLDS, FEWEST_ROWS_TO_HOLD_OUT = 5, 15
+# Each start comes from this many k-means clusters, where there are rows enough.
+STARTING_CLUSTERS = (12, 6, 24, 3)
+MOST_PILOT_ROWS, SWEEPS_A_ROUND = 3000, 10
+# The complete graph costs p² a row, and cannot compete where there are more variables than rows.
 MOST_COMPLETE_VARIABLES = 200
 # Held-out nats a row by which the second candidate must beat the first, which is simpler.
 MARGIN = 0.1
 # A start is passed over if its mean log density trails the best by this many of the rows' sds.
 TRAILING = 0.03
+# The length of each run that is given up if unconverged, in units of the fewest draws that could suffice.
+PATIENCE = (3, 4, 6, 10)
 
 
 class Candidate(NamedTuple):
@@ -41,19 +42,11 @@ class Candidate(NamedTuple):
     """Whether the clusters' prior has a full scale matrix, and not a diagonal one."""
 
 
-@dataclass(frozen=True)
-class Pilot:
-    state: State
-    """On all rows."""
-    held_out: np.ndarray
-    """The log density of each row of its fold."""
-
-
 def candidates_for(model: Model, count: int, size: int, given: np.ndarray | None) -> list[Candidate]:
     """One or two candidates, the simpler first."""
     if given is not None:
         return [Candidate("given", given)]
-    rivalled = 1 < size <= MOST_COMPLETE_VARIABLES and count >= FEWEST_ROWS_TO_HOLD_OUT
+    rivalled = 1 < size <= min(count, MOST_COMPLETE_VARIABLES) and count >= FEWEST_ROWS_TO_HOLD_OUT
     found = [Candidate("learned", None)] if model.graph == "learn" and size > 1 else []
     if found and not rivalled:
         return found
@@ -68,62 +61,67 @@ def improve(target: Target, state: State, rounds: int, rng: np.random.Generator)
         if turn:
             state = merge_clusters(target, state)
         if target.edges is None:
-            target, state = grow_graph(target, state)
+            target, state = grow_graph(target, state, rng)
+        if not turn:
+            state = adapt_prior(target, state, rng)
         for _ in range(SWEEPS_A_ROUND):
             state, _ = sweep(target, state, rng, splits=3)
     return target, state
 
 
-def run_pilot(target: Target, candidate: Candidate, fold: int) -> Pilot:
-    """Fit the rows outside a fold, then score the fold and give every other row its likeliest cluster."""
-    model, (count, size) = target.model, target.rows.shape
-    order = stream(model.seed, FOLD_STREAM).permutation(count)
-    held = order[fold::FOLDS] if count >= FEWEST_ROWS_TO_HOLD_OUT else order[:0]
-    rng = stream(model.seed, PILOT_STREAM, fold)
-    fitted = rng.permutation(np.setdiff1d(order, held))[:MOST_PILOT_ROWS]
-    present, groups = np.unique(target.groups[fitted], return_inverse=True)
-    part = Target(target.rows[fitted], groups, model, candidate.edges)
-
-    labels = k_means(part.rows, min(STARTING_CLUSTERS[fold], math.ceil(len(fitted) / 8)), rng)
+def _pilot(
+    target: Target,
+    candidate: Candidate,
+    rows: np.ndarray,
+    clusters: int,
+    rounds: int,
+    rng: np.random.Generator,
+) -> tuple[Snapshot, np.ndarray]:
+    """Fit some of the rows. Also returns the number that this fit gives to the group of each row of all."""
+    model = target.model
+    present, groups = np.unique(target.groups[rows], return_inverse=True)
+    part = Target(target.rows[rows], groups, model, candidate.edges)
+    labels = k_means(part.rows, min(clusters, math.ceil(len(rows) / 8)), rng)
     edges = np.empty((0, 2), int) if candidate.edges is None else candidate.edges
-    prior = initial_prior(model.fixed, size, candidate.shared)
+    prior = initial_prior(model.fixed, target.rows.shape[1], candidate.shared)
     state = State(labels, fewest_tables(groups, labels), edges, prior, initial_urns(model.hierarchy))
-    part, state = improve(part, state, 4, rng)
-
     renumbered = np.full(target.groups.max() + 1, ALL_GROUPS)
     renumbered[present] = np.arange(len(present))
-    log_densities, shares = Snapshot(part, state).predict(target.rows, renumbered[target.groups])
-    labels = shares[:, :-1].argmax(axis=1)
-    labels[fitted] = state.labels
-    return Pilot(relabelled(target, state, labels), log_densities[held])
+    return Snapshot(*improve(part, state, rounds, rng)), renumbered[target.groups]
 
 
-def _compare(target: Target, candidates: list[Candidate]) -> list[list[Pilot]]:
-    """Each candidate's pilots. The second half of the folds is spared a candidate that has plainly lost."""
-
-    def run(candidate: Candidate, folds: range) -> list[Pilot]:
-        return thread_map(partial(run_pilot, target, candidate), folds)
-
-    pilots = [run(candidate, range(FOLDS // 2)) for candidate in candidates]
-    lost = [False] * len(candidates)
-    if len(candidates) == 2:
-        gains = _held_out(pilots[1]) - _held_out(pilots[0]) - MARGIN
-        error = 3 * gains.std() / math.sqrt(len(gains))
-        lost = [gains.mean() > error, gains.mean() < -error]
-    for candidate, found, out in zip(candidates, pilots, lost, strict=True):
-        if not out:
-            found += run(candidate, range(FOLDS // 2, FOLDS))
-    return pilots
+def _held_out(target: Target, fold: int, candidate: Candidate) -> np.ndarray:
+    """The log density of a fold's rows, from a fit to the others."""
+    order = stream(target.model.seed, FOLD_STREAM).permutation(len(target.rows))
+    order = order[: MOST_PILOT_ROWS * FOLDS // (FOLDS - 1)]
+    held, rng = np.arange(len(order)) % FOLDS == fold, stream(target.model.seed, TRIAL_STREAM, fold)
+    snapshot, groups = _pilot(target, candidate, order[~held], STARTING_CLUSTERS[fold % 2], 3, rng)
+    return snapshot.predict(target.rows[order[held]], groups[order[held]])[0]
 
 
-def _held_out(pilots: list[Pilot]) -> np.ndarray:
-    return np.concatenate([pilot.held_out for pilot in pilots])
+def cross_validate(target: Target, candidates: list[Candidate]) -> np.ndarray:
+    """The mean held-out log density of two candidates, on as many folds as it takes to tell them apart."""
+    scores = np.empty((2, 0))
+    for fold in range(FOLDS):
+        scores = np.hstack([scores, thread_map(partial(_held_out, target, fold), candidates)])
+        gains = scores[1] - scores[0] - MARGIN
+        if len(gains) >= 20 and abs(gains.mean()) > 3.5 * gains.std() / math.sqrt(len(gains)):
+            break
+    return scores.mean(axis=1)
 
 
-def _settle(target: Target, pilots: list[Pilot], fold: int) -> tuple[Target, State, np.ndarray]:
-    rng = stream(target.model.seed, SETTLING_STREAM, fold)
-    target, state = improve(target, pilots[fold].state, 2, rng)
-    scores = np.zeros(len(target.rows))
+def _start(target: Target, candidate: Candidate, index: int) -> tuple[Target, State, np.ndarray]:
+    """A start, and the log density of each row given the others in the sweeps that led to it."""
+    rng, count = stream(target.model.seed, START_STREAM, index), len(target.rows)
+    rows = np.sort(rng.permutation(count)[:MOST_PILOT_ROWS])
+    snapshot, groups = _pilot(target, candidate, rows, STARTING_CLUSTERS[index], 4, rng)
+    if len(rows) == count:
+        target, state = snapshot.target, snapshot.state
+    else:
+        target = replace(target, edges=candidate.edges)
+        labels = snapshot.predict(target.rows, groups)[1][:, :-1].argmax(axis=1)
+        target, state = improve(target, relabelled(target, snapshot.state, labels), 2, rng)
+    scores = np.zeros(count)
     for _ in range(SWEEPS_A_ROUND):
         state, log_densities = sweep(target, state, rng)
         scores += log_densities / SWEEPS_A_ROUND
@@ -132,14 +130,32 @@ def _settle(target: Target, pilots: list[Pilot], fold: int) -> tuple[Target, Sta
 
 def search(target: Target, candidates: list[Candidate]) -> tuple[MixtureSampler, Candidate, list[float]]:
     """The sampler for the best candidate, that candidate, and the mean held-out log density of each."""
-    pilots = _compare(target, candidates)
-    scores, best = [], 0
-    if len(candidates) == 2:
-        scores = [float(_held_out(found[: min(map(len, pilots))]).mean()) for found in pilots]
-        best = int(scores[1] > scores[0] + MARGIN)
-    target = replace(target, edges=candidates[best].edges)
-    settled = thread_map(partial(_settle, target, pilots[best]), range(FOLDS))
-    settled.sort(key=lambda start: -start[2].mean())
-    target, _, leading = settled[0]
-    starts = [state for _, state, own in settled if own.mean() >= leading.mean() - TRAILING * leading.std()]
-    return MixtureSampler(target, starts), candidates[best], scores
+    scores = cross_validate(target, candidates).tolist() if len(candidates) == 2 else []
+    best = candidates[1] if scores and scores[1] > scores[0] + MARGIN else candidates[0]
+    found = thread_map(partial(_start, target, best), range(len(STARTING_CLUSTERS)))
+    means = np.array([own.mean() for _, _, own in found])
+    target, _, leading = found[means.argmax()]
+    return MixtureSampler(target, [found[index][1] for index in _leaders(means, leading.std())]), best, scores
+
+
+def _leaders(means: np.ndarray, row_sd: float) -> np.ndarray:
+    ranked = np.argsort(-means)
+    return ranked[means[ranked] >= means.max() - TRAILING * row_sd]
+
+
+def converge(sampler: MixtureSampler) -> Posterior:
+    """Run the chains. While some find states that predict better than the others', begin again from those."""
+    model = sampler.target.model
+    for patience in PATIENCE:
+        limit = math.ceil(patience * max(100, model.min_ess / model.chains))
+        if model.max_draws and limit >= model.max_draws:
+            break
+        try:
+            return run_chains(sampler, model.model_copy(update={"max_draws": limit}), "mixture")
+        except ConvergenceError as error:
+            draws = error.posterior.draws
+        row_sd = draws["test_log_density"].std() * math.sqrt(TEST_ROWS)
+        chains = _leaders(draws["log_density"][:, -limit // 5 :].mean(axis=1), row_sd)
+        last = [{name: values[chain, -1] for name, values in draws.items()} for chain in chains]
+        sampler = replace(sampler, starts=[restore(sampler.target, draw) for draw in last])
+    return run_chains(sampler, model, "mixture")

@@ -13,16 +13,17 @@ class Columns(Settings):
     """The role of each column."""
 
     variables: Labels | None = Field(
-        None, description="Columns to cluster on. By default, every numeric column without another role."
+        default=None,
+        description="Columns to cluster on. By default, every numeric column without another role.",
     )
     carry: Labels = Field(
-        [],
+        default=[],
         description="Columns that are copied to the results and never clustered on, such as a known class. "
         "Row counters, text that differs in every row, and names such as `id`, `sample`, `label` or `class` "
         "are carried without being listed.",
     )
     group: Label | None = Field(
-        "group",
+        default="group",
         description="Column of groups that share the clusters, each with its own weights. "
         "The default applies if there is such a column; `null` means no groups.",
     )
@@ -33,20 +34,26 @@ class Cleaning(Settings):
 
     columns: Columns = Field(default_factory=Columns, description="The role of each column.")
     missing_cells: Literal["refuse", "drop_rows", "drop_columns"] = Field(
-        "refuse", description="What to do where a variable has no value."
+        default="refuse", description="What to do where a variable has no value."
     )
     constant_columns: Literal["refuse", "drop"] = Field(
-        "refuse", description="What to do with a variable that has one value only."
+        default="refuse", description="What to do with a variable that has one value only."
     )
     text_columns: Literal["refuse", "carry"] = Field(
-        "refuse", description="What to do with a column of text that has no role."
+        default="refuse", description="What to do with a column of text that has no role."
     )
 
 
 class Input(Cleaning, TableSource):
     data: Path = Field(description="Table with a row for each item and a column for each variable.")
+    transpose: bool = Field(
+        default=False,
+        description="The file has a column for each item and a row for each variable, named in its first "
+        "column, as a table of gene expression does.",
+    )
     new_rows: Path | None = Field(
-        None, description="Table of further rows, which are not fitted but given a density and a cluster."
+        default=None,
+        description="Table of further rows, which are not fitted but given a density and a cluster.",
     )
 
     def files(self) -> list[Path]:
@@ -56,8 +63,12 @@ class Input(Cleaning, TableSource):
 class Level(Settings):
     """The Pitman-Yor process at one level. With discount 0 it is the Dirichlet process."""
 
-    discount: float = Field(0.0, ge=0, lt=1, description="Discount. A larger one gives more small clusters.")
-    concentration: float | None = Field(None, le=1e9, description="Concentration. By default it is learned.")
+    discount: float = Field(
+        default=0.0, ge=0, lt=1, description="Discount. A larger one gives more small clusters."
+    )
+    concentration: float | None = Field(
+        default=None, le=1e9, description="Concentration. By default it is learned."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -86,13 +97,19 @@ class Fixed(Settings):
     """Parameters of the components' prior, in units of the standardised variables."""
 
     degrees_of_freedom: float | None = Field(
-        None, ge=0.1, le=1e6, description="d. The larger, the more alike the clusters' covariances."
+        default=None, ge=0.1, le=1e6, description="d. The larger, the more alike the clusters' covariances."
     )
     scale: float | None = Field(
-        None, ge=1e-8, le=1e8, description="A cluster's typical variance s: the scale matrix is d s I."
+        default=None,
+        ge=1e-8,
+        le=1e8,
+        description="A cluster's typical variance s: the scale matrix is d s I.",
     )
     mean_spread: float | None = Field(
-        None, ge=1e-4, le=1e6, description="τ, the variance of a cluster's mean over that of its rows."
+        default=None,
+        ge=1e-4,
+        le=1e6,
+        description="τ, the variance of a cluster's mean over that of its rows.",
     )
 
 
@@ -104,22 +121,26 @@ Graph = Annotated[
 
 class Model(Sampling):
     graph: Graph = Field(
-        "learn",
+        default="learn",
         description="Dependence graph within clusters: `learn`, `complete`, or a list of edges such as "
         "`[[a, b], [b, c]]`.",
     )
     triangulate: bool = Field(
-        False, description="Add edges to a given graph that is not decomposable, rather than refuse it."
+        default=False,
+        description="Add edges to a given graph that is not decomposable, rather than refuse it.",
     )
     max_clique: int = Field(
-        10, ge=2, le=30, description="Most variables in a clique of a learned graph, unless it is complete."
+        default=10,
+        ge=2,
+        le=30,
+        description="Most variables in a clique of a learned graph, unless it is complete.",
     )
     hierarchy: Weights = Field(default_factory=Weights, description="The prior on the clusters' weights.")
     fixed: Fixed = Field(
         default_factory=Fixed, description="Parameters of the components' prior that are not to be learned."
     )
     standardize: bool = Field(
-        True,
+        default=True,
         description="Centre and scale each variable, and spread tied values over their rounding interval. "
         "If false, the values are fitted as they stand, under a prior centred on 0.",
     )
@@ -139,7 +160,7 @@ class Model(Sampling):
 
 class Outputs(Questions):
     plot_variables: Labels | None = Field(
-        None,
+        default=None,
         max_length=36,
         description="Variables whose densities are tabulated and drawn. By default, the six that best tell "
         "the clusters apart.",

@@ -5,21 +5,45 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln
 
+from hdpkit.graphs.adjacency import Adjacency
 from hdpkit.graphs.conjugate import Moments, Samples
 from hdpkit.mixture.franchise import NO_TABLE
-from hdpkit.mixture.graph_moves import NO_VERTEX, move_edges, shortlist_partners
+from hdpkit.mixture.graph_moves import climb, shortlist_partners, update_edges
+from hdpkit.mixture.hyperparameters import update_prior
 from hdpkit.mixture.sampler import State, Target, compact
 
 # Extra log evidence asked of an edge, pass by pass: a weak edge that came early could block a strong one.
 TOLLS = (1000.0, 300.0, 100.0, 50.0, 25.0, 12.0, 6.0, 3.0, 0.0)
+# Metropolis moves then go on while the graph grows: hubs gather their edges slowly.
+MOST_BATCHES, BATCH_A_VARIABLE = 20, 400
 
 
 def k_means(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    centres = rows[rng.choice(len(rows), count, replace=False)]
-    for _ in range(10):
-        labels = compact(np.argmax(rows @ centres.T - np.square(centres).sum(axis=1) / 2, axis=1))
-        centres = Samples.of(rows.T, labels).means
-    return labels
+    """The tightest of a few runs, on the leading principal components: the others are mostly noise."""
+    if rows.shape[1] > count:
+        centred = rows - rows.mean(axis=0)
+        basis = rng.standard_normal((rows.shape[1], count))
+        for _ in range(8):
+            basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
+        rows = centred @ basis
+
+    def run() -> tuple[float, np.ndarray]:
+        centres = rows[rng.choice(len(rows), count, replace=False)]
+        for _ in range(8):
+            labels = compact(np.argmax(rows @ centres.T - np.square(centres).sum(axis=1) / 2, axis=1))
+            centred, _, centres = Samples.of(rows.T, labels)
+        return np.square(centred).sum(), labels
+
+    return min((run() for _ in range(4)), key=lambda found: found[0])[1]
+
+
+def adapt_prior(target: Target, state: State, rng: np.random.Generator) -> State:
+    """Fit the components' prior to the clusters, before a poor prior can dissolve them."""
+    cliques, prior = target.cliques(state.edges), state.prior
+    moments = Moments.of(cliques, Samples.of(target.columns, state.labels))
+    for _ in range(12):
+        prior = update_prior(prior, target.model.fixed, cliques, moments, rng)
+    return state._replace(prior=prior)
 
 
 def fewest_tables(groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -37,21 +61,24 @@ def relabelled(target: Target, state: State, labels: np.ndarray) -> State:
     return state._replace(labels=labels, tables=fewest_tables(target.groups, labels))
 
 
-def grow_graph(target: Target, state: State) -> tuple[Target, State]:
+def grow_graph(target: Target, state: State, rng: np.random.Generator) -> tuple[Target, State]:
     """Shortlist partners for the present clusters, and build the graph anew, strongest edges first."""
     samples = Samples.of(target.columns, state.labels)
     partners = shortlist_partners(samples)
-    size, width = partners.shape
-    ends = np.tile(np.arange(size), width)
-    proposals = np.column_stack([ends, partners.T.ravel(), np.full(len(ends), NO_VERTEX)])
-    scores, edges = target.edge_scores(samples, state.prior), np.empty((0, 2), int)
+    scores = target.edge_scores(samples, state.prior)
+    graph = Adjacency.of(len(partners), np.empty((0, 2), int), growing=True)
     for toll in TOLLS:
-        edges = move_edges(edges, scores, proposals, np.zeros(len(proposals)), toll)
-    return replace(target, partners=partners), state._replace(edges=edges)
+        climb(graph, scores, partners, toll)
+    for _ in range(MOST_BATCHES):
+        before = graph.edge_count[0]
+        update_edges(graph, scores, partners, BATCH_A_VARIABLE * len(partners), rng)
+        if graph.edge_count[0] <= before:
+            break
+    return replace(target, partners=partners), state._replace(edges=graph.edges())
 
 
 def merge_clusters(target: Target, state: State) -> State:
-    """Merge pairs of clusters while that raises the posterior under a Dirichlet process of concentration 1."""
+    """Merge pairs of clusters while that raises the posterior, taken at concentration 1 and no groups."""
     cliques = target.cliques(state.edges)
 
     def log_posteriors(moments: Moments) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Tables of posterior means and intervals. Each draw's clusters are matched to those of the point estimate."""
+"""Tables of posterior means and intervals. Each draw's clusters are matched to the point estimate's."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple

@@ -9,6 +9,7 @@ studies:
       # variables: [alcohol, flavanoids, proline]   # by default, every other column
       # group: site             # groups share the clusters, and each has its own weights
     graph: learn                # learn | complete | a list of edges, such as [[alcohol, proline], [hue, ash]]
+    # transpose: true           # for a table with items in columns, such as genes by samples
     # missing_cells: refuse     # or drop_rows, drop_columns
     # constant_columns: refuse  # or drop
     # text_columns: refuse      # or carry

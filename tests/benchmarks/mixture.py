@@ -1,0 +1,166 @@
+"""Accuracy and cost of the mixture: python -m tests.benchmarks.mixture DATA_FOLDER [section ...]"""
+
+import itertools
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score
+
+from hdpkit import mcmc, mixture
+from hdpkit.mixture.hyperparameters import initial_prior, initial_urns
+from hdpkit.mixture.sampler import State, Target, sweep
+from hdpkit.mixture.starts import fewest_tables
+from tests.mixture.simulate import chain_clusters
+
+SETS = ("sim30", "sim100", "wine", "wdbc", "sachs")
+PEER = str(Path(__file__).with_name("mixture_peer.py"))
+OURS = """
+import sys, pandas
+from hdpkit import mixture
+train, test = map(pandas.read_csv, sys.argv[1:])
+fit = mixture.fit(train)
+fit.labels, fit.edges
+print(fit.log_density(test).mean())
+"""
+
+
+def show(header, rows):
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(
+            f"| {' | '.join(f'{cell:.2f}' if isinstance(cell, float) else str(cell) for cell in row)} |",
+            flush=True,
+        )
+
+
+def files(data_folder, name):
+    return [Path(data_folder, "mixture", f"{name}_{part}.csv") for part in ("train", "test")]
+
+
+def run_python(*arguments, **environment):
+    """The number that a new process prints, and its CPU seconds. Its linear algebra gets one thread."""
+    before = os.times()
+    output = subprocess.check_output(
+        [sys.executable, *arguments], env=os.environ | {"OMP_NUM_THREADS": "1"} | environment
+    )
+    return float(output), sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def accuracy(data_folder):
+    """Each variable of the simulations is joined to the two before it."""
+    gains = []
+
+    def measure(name):
+        train, test = map(pd.read_csv, files(data_folder, name))
+        fit = mixture.fit(train)
+        score, (peer, _) = fit.log_density(test).mean(), run_python(PEER, *files(data_folder, name))
+        gains.append(score - peer)
+        edges = len(fit.edges)
+        if name.startswith("sim"):
+            true = {pair for lag in (1, 2) for pair in zip(fit.variables, fit.variables[lag:], strict=False)}
+            edges = f"{len(true & set(fit.edges))} of {len(true)}, {len(set(fit.edges) - true)} false"
+        return (
+            name,
+            score,
+            peer,
+            gains[-1],
+            adjusted_rand_score(train["label"], fit.labels),
+            fit.labels.max(),
+            edges,
+        )
+
+    show(
+        ("Set", "Held-out log density", "scikit-learn's best", "Gain", "Adjusted Rand", "Clusters", "Edges"),
+        map(measure, SETS),
+    )
+    print(f"\nMedian gain: {np.median(gains):.2f} nats a row")
+
+
+def speed(data_folder):
+    """CPU seconds of a whole process, which reads, fits and scores."""
+    run_python("-c", OURS, *files(data_folder, "wine"))
+
+    def measure(name, label="", **environment):
+        ours = run_python("-c", OURS, *files(data_folder, name), **environment)[1]
+        peer = run_python(PEER, *files(data_folder, name))[1]
+        return name + label, ours, peer, ours / peer
+
+    with tempfile.TemporaryDirectory() as empty:
+        cold = measure("sim30", ", with compilation", NUMBA_CACHE_DIR=empty)
+    show(("Set", "hdpkit (CPU s)", "scikit-learn (CPU s)", "Ratio"), [*map(measure, SETS), cold])
+
+
+def sweep_cost(data_folder):
+    """One sweep with a given graph of cliques of three, from the four true clusters."""
+
+    def measure(count, size):
+        table, model, rng = chain_clusters(count, size, clusters=4), mixture.Model(), np.random.default_rng(0)
+        labels, groups = table.pop("label").to_numpy(np.int8), np.zeros(count, int)
+        edges = np.array([(u, v) for u in range(size) for v in (u + 1, u + 2) if v < size])
+        target = Target(np.ascontiguousarray(table), groups, model, edges)
+        state = State(
+            labels,
+            fewest_tables(groups, labels),
+            edges,
+            initial_prior(model.fixed, size, False),
+            initial_urns(model.hierarchy),
+        )
+        state, _ = sweep(target, state, rng)
+        began, sweeps = time.process_time(), max(8, 20_000_000 // (count * size))
+        for _ in range(sweeps):
+            state, _ = sweep(target, state, rng)
+        seconds = (time.process_time() - began) / sweeps
+        return count, size, 1e3 * seconds, 1e9 * seconds / (count * size)
+
+    sizes = itertools.product((500, 5000, 50_000), (50, 500))
+    show(("Rows", "Variables", "Sweep (CPU ms)", "For each cell (ns)"), itertools.starmap(measure, sizes))
+
+
+def large(data_folder):
+    """Whole default fits and their tables, on simulations with three clusters."""
+    mixture.fit(chain_clusters(30, 3), min_ess=20)
+
+    def measure(count, size, groups):
+        table = chain_clusters(count, size).assign(group=np.arange(count) // 3 % groups)
+        began = time.process_time()
+        fit = mixture.fit(table)
+        fitted = time.process_time()
+        mixture.tabulate(fit.prepared.data, fit, mixture.Outputs())
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (
+            2**20 if sys.platform == "darwin" else 2**10
+        )
+        agreement = adjusted_rand_score(table["label"], fit.labels)
+        return count, size, groups, fitted - began, time.process_time() - fitted, peak, agreement
+
+    cases = [(2000, 10, 1), (2000, 10, 50), (20_000, 10, 1), (100, 200, 1), (100, 2000, 1)]
+    show(
+        ("Rows", "Variables", "Groups", "Fit (CPU s)", "Tables (CPU s)", "Peak so far (MB)", "Adjusted Rand"),
+        itertools.starmap(measure, cases),
+    )
+
+
+def cores(data_folder):
+    train = pd.read_csv(files(data_folder, "sim30")[0])
+    mixture.fit(train[:50], min_ess=20)
+
+    def measure(threads):
+        began = time.perf_counter()
+        with mcmc.execution(threads=threads):
+            mixture.fit(train)
+        return threads, time.perf_counter() - began
+
+    show(("Threads", "sim30 (wall s)"), map(measure, (1, 2)))
+
+
+SECTIONS = {section.__name__: section for section in (accuracy, speed, sweep_cost, large, cores)}
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or SECTIONS:
+        SECTIONS[name](Path(sys.argv[1]))

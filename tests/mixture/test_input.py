@@ -1,0 +1,89 @@
+import pandas as pd
+import pytest
+
+from hdpkit import mixture
+from hdpkit.errors import InputError
+from hdpkit.mixture.ingest import as_table, tidy
+from hdpkit.mixture.settings import Cleaning
+from tests.mixture.simulate import chain_clusters
+
+TABLE = chain_clusters(12, 3).round(2)
+VARIABLES = ["x0", "x1", "x2"]
+HOLED = TABLE.assign(x1=TABLE["x1"].mask(TABLE.index == 3))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(table, index=False, **keys):
+        table.to_csv(tmp_path / "rows.csv", index=index)
+        return mixture.read_input(mixture.Input.parse({"data": tmp_path / "rows.csv", **keys}))
+
+    return read
+
+
+def test_identifiers_and_known_classes_are_carried_without_being_listed(read):
+    extra = {
+        "PatientID": range(100, 220, 10),
+        "no": range(1, 13),
+        "who": list("abcdefghijkl"),
+        "Cell type": "T",
+    }
+    table = TABLE.assign(**extra, lipid=[3, 5, 9] * 4, shape_index=TABLE["x0"] + 0.001, Group=["u", "v"] * 6)
+    data = read(table, index=True)
+    assert data.facts["roles"] == {
+        "variables": [*VARIABLES, "lipid", "shape_index"],
+        "carried": ["row names", "label", *extra],
+        "group": "Group",
+    }
+    assert data.facts["coarse"] == ["lipid"]
+    pd.testing.assert_frame_equal(tidy(as_table(table, "table"), Cleaning()).table, read(table).table)
+
+
+def test_roles_can_be_set(read):
+    table = TABLE.assign(group=[1, 2] * 6, site=["u", "v"] * 6)
+    roles = read(table, columns={"variables": ["X0", "label"], "group": "site", "carry": "x2"}).facts["roles"]
+    assert roles == {"variables": ["x0", "label"], "carried": ["x2", "group"], "group": "site"}
+    assert read(table, columns={"group": None}, text_columns="carry").facts["roles"]["group"] is None
+
+
+@pytest.mark.parametrize(
+    ("table", "keys", "words"),
+    [
+        (HOLED, {}, 'column "x1", row 5: no value'),
+        (TABLE.assign(group=["u"] * 11 + [None]), {}, 'column "group", row 13: no value'),
+        (TABLE.assign(x1=None), {"missing_cells": "drop_rows"}, 'no row has a value in "x1"'),
+        (TABLE.assign(x1=7), {}, 'same value in "x1"'),
+        (TABLE.assign(colour=["red", "blue"] * 6), {}, 'text in "colour"'),
+        (TABLE.assign(x1=["<0.1", *TABLE["x1"][1:]]), {}, 'column "x1", row 2: found "<0.1"'),
+        (TABLE.assign(x1=TABLE["x1"] * 1e300), {}, "Rescale"),
+        (TABLE.assign(x1=[f"{value} mg" for value in range(12)]), {}, 'text in "x1"'),
+        (TABLE, {"columns": {"carry": "lable"}}, 'Did you mean "label"'),
+        (TABLE, {"columns": {"carry": "x0", "variables": "x0"}}, "listed twice"),
+        (TABLE, {"columns": {"carry": VARIABLES}}, "no column of numbers"),
+        (TABLE[:1], {}, "at least 2"),
+    ],
+)
+def test_faults_are_named(read, table, keys, words):
+    with pytest.raises(InputError, match=words):
+        read(table, **keys)
+
+
+def test_what_is_dropped_on_request_is_reported(read):
+    rows = read(HOLED.assign(x2=1), missing_cells="drop_rows", constant_columns="drop")
+    assert rows.facts["rows"] == [2, 3, 4, *range(6, 14)]
+    assert {'Left out 1 constant column: "x2".', "Left out 1 row with missing values: row 5."} <= {
+        *rows.understood
+    }
+    assert read(HOLED, missing_cells="drop_columns").facts["roles"]["variables"] == ["x0", "x2"]
+
+
+def test_a_table_with_items_in_columns(read):
+    table = TABLE.astype(object).set_axis([f"s{index}" for index in range(12)])
+    turned = read(table.T.rename_axis("gene").assign(symbol=list("abcd")), index=True, transpose=True)
+    pd.testing.assert_frame_equal(turned.table, read(table, index=True).table)
+
+
+def test_new_rows_need_every_variable(read, tmp_path):
+    TABLE.drop(columns="x1").to_csv(tmp_path / "new.csv", index=False)
+    with pytest.raises(InputError, match=r'new.csv: no column "x1"'):
+        read(TABLE, new_rows=tmp_path / "new.csv")

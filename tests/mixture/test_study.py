@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+from hdpkit import mcmc, mixture
+from hdpkit.figures.save import save_plots
+from hdpkit.figures.settings import Look
+from tests.mixture.simulate import chain_clusters
+
+TABLE = chain_clusters(40, 4, gap=4).rename(columns={"label": "cluster", "x0": "$x_0 <b>"})
+SQUARE = [["$x_0 <b>", "x1"], ["x1", "x2"], ["x2", "x3"], ["x3", "$x_0 <b>"]]
+
+
+@pytest.mark.parametrize(
+    ("table", "model", "words", "figures"),
+    [
+        (
+            TABLE.assign(group=["u", "v"] * 20),
+            {"graph": SQUARE, "triangulate": True},
+            "5 edges, of which 1",
+            7,
+        ),
+        (TABLE, {"graph": "complete"}, "joined, as asked", 5),
+        (TABLE[["x1", "x2", "cluster"]], {"graph": []}, "0 edges", 5),
+        (TABLE[["x1", "cluster"]], {}, "40 rows", 4),
+    ],
+)
+def test_from_file_to_words_and_figures(tmp_path, table, model, words, figures):
+    table.to_csv(path := tmp_path / "rows.csv", index=False)
+    data = mixture.read_input(mixture.Input(data=path, new_rows=path))
+    with mcmc.execution(threads=1):
+        fit = mixture.fit_study(data, mixture.Model(min_ess=50, chains=2, **model))
+    findings = mixture.tabulate(data, fit, mixture.Outputs())
+    json.dumps([data.facts, findings.facts], allow_nan=False)
+    assert not any(part.isna().any(axis=None) for part in findings.tables.values())
+    for name in ("membership", "new_rows"):
+        assert findings.tables[name]["cluster (input)"].tolist() == table["cluster"].astype(str).tolist()
+    assert words in " ".join(mixture.narrate(findings).answer)
+    look = Look(formats=["png"], dpi=50)
+    save_plots(mixture.draw(findings, look), look, tmp_path)
+    assert len(list(tmp_path.rglob("*.png"))) == figures
