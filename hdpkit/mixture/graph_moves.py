@@ -1,6 +1,7 @@
 """Metropolis moves on the graph given the partition, with the components integrated out.
 
-The prior of a decomposable graph with E of the M possible edges is proportional to 1 / choose(M, E).
+The prior of a decomposable graph with E of the M possible edges is proportional to 1 / choose(2M, E), so
+every edge has a price, and the first ones the highest.
 """
 
 import math
@@ -70,11 +71,14 @@ def _toggle_above(graph: Adjacency, scores: EdgeScores, u: int, v: int, threshol
     shared, present = common_neighbours(graph, u, v, members), place_of(graph, u, v) >= 0
     if shared + 2 > scores.max_clique:
         return np.nan
-    if not (can_remove(graph, members, shared) if present else can_add(graph, u, v, members, shared)):
+    if shared and not (
+        can_remove(graph, members, shared) if present else can_add(graph, u, v, members, shared)
+    ):
         return np.nan
     members[shared], members[shared + 1] = u, v
     gain = -edge_gain(scores, shared) if present else edge_gain(scores, shared)
-    if not gain > threshold:
+    # Without common neighbours the search for a path can cover the whole graph, so it comes last.
+    if not gain > threshold or not (shared or present or can_add(graph, u, v, members, shared)):
         return np.nan
     toggle_edge(graph, u, v)
     return gain
@@ -86,7 +90,7 @@ def _try_toggle(graph: Adjacency, scores: EdgeScores, u: int, v: int, threshold:
     size, edges = len(graph.degrees), graph.edge_count[0]
     change, fewer = (-1, edges - 1) if place_of(graph, u, v) >= 0 else (1, edges)
     if u != v:
-        price = toll + math.log((size * (size - 1) // 2 - fewer) / (fewer + 1))
+        price = toll + math.log((size * (size - 1) - fewer) / (fewer + 1))
         _toggle_above(graph, scores, u, v, threshold + change * price)
 
 

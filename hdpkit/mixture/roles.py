@@ -13,19 +13,8 @@ from hdpkit.tables.table import ROW_NAMES, Table
 
 # As the last word of its name, each marks a column of text or whole numbers as an identifier or a class.
 MARKS = {
-    *(
-        "id",
-        "ids",
-        "identifier",
-        "index",
-        "row",
-        "rownames",
-        "name",
-        "sample",
-        "subject",
-        "patient",
-        "barcode",
-    ),
+    *("id", "ids", "identifier", "index", "row", "rownames"),
+    *("name", "sample", "subject", "patient", "barcode"),
     *("label", "labels", "class", "classes", "cluster", "target", "truth", "category", "type", "subtype"),
     *("celltype", "species", "variety", "cultivar", "diagnosis", "batch", "group"),
     *("note", "notes", "remark", "remarks", "comment", "comments", "description"),
@@ -60,10 +49,6 @@ def _is_identifier(table: Table, name: str, numeric: bool) -> bool:
     return bool((values == values.round()).all() and (counts_rows or _last_word(name) in MARKS))
 
 
-def _is_empty(table: Table, name: str) -> bool:
-    return bool(table.text(name).among(NO_NUMBER).all())
-
-
 def assign_roles(table: Table, cleaning: Cleaning) -> Roles:
     columns, problems = cleaning.columns, Problems()
     named: dict[str, list[str]] = {"variables": [], "carry": [], "group": []}
@@ -81,12 +66,14 @@ def assign_roles(table: Table, cleaning: Cleaning) -> Roles:
     if columns.group == "group" and (group := table.find("group")) and group not in taken:
         named["group"] = [group]
 
-    variables, carried, unused = named["variables"], named["carry"], []
+    variables, carried, unused, empty = named["variables"], named["carry"], [], []
     texts: list[str] = []
     settled = {*variables, *carried, *named["group"]}
     for name in (name for name in table.names if name not in settled):
-        numeric = table.is_numeric(name) or _is_empty(table, name)
-        if _is_identifier(table, name, numeric) or (not numeric and cleaning.text_columns == "carry"):
+        numeric = table.is_numeric(name)
+        if not numeric and table.text(name).among(NO_NUMBER).all():
+            empty.append(name)
+        elif _is_identifier(table, name, numeric) or (not numeric and cleaning.text_columns == "carry"):
             carried.append(name)
         elif columns.variables:
             unused.append(name)
@@ -103,6 +90,8 @@ def assign_roles(table: Table, cleaning: Cleaning) -> Roles:
             f"Carried along, and not clustered on: {listing(carried, 20)}. "
             "To cluster on such a column, list it under columns.variables."
         )
+    if empty:
+        table.notes.append(f"Left out, as empty: {listing(empty, 20)}.")
     if unused:
         table.notes.append(f"Left out, as not under columns.variables: {listing(unused, 20)}.")
     if named["group"]:

@@ -27,7 +27,7 @@ STARTING_CLUSTERS = (12, 6, 24, 3)
 MOST_PILOT_ROWS, SWEEPS_A_ROUND = 3000, 10
 # The complete graph costs p² a row, and cannot compete where there are more variables than rows.
 MOST_COMPLETE_VARIABLES = 200
-# Held-out nats a row by which the second candidate must beat the first, which is simpler.
+# Held-out nats a row by which the second candidate must beat the simpler first, if its error is less.
 MARGIN = 0.1
 # A start is passed over if its mean log density trails the best by this many of the rows' sds.
 TRAILING = 0.03
@@ -99,15 +99,16 @@ def _held_out(target: Target, fold: int, candidate: Candidate) -> np.ndarray:
     return snapshot.predict(target.rows[order[held]], groups[order[held]])[0]
 
 
-def cross_validate(target: Target, candidates: list[Candidate]) -> np.ndarray:
-    """The mean held-out log density of two candidates, on as many folds as it takes to tell them apart."""
+def cross_validate(target: Target, candidates: list[Candidate]) -> tuple[Candidate, list[float]]:
+    """The better of two and their mean held-out log densities, on as many folds as tell them apart."""
     scores = np.empty((2, 0))
     for fold in range(FOLDS):
         scores = np.hstack([scores, thread_map(partial(_held_out, target, fold), candidates)])
-        gains = scores[1] - scores[0] - MARGIN
-        if len(gains) >= 20 and abs(gains.mean()) > 3.5 * gains.std() / math.sqrt(len(gains)):
+        gains = scores[1] - scores[0]
+        error = gains.std() / math.sqrt(len(gains))
+        if len(gains) >= 20 and abs(gains.mean() - MARGIN) > 3.5 * error:
             break
-    return scores.mean(axis=1)
+    return candidates[int(gains.mean() > max(MARGIN, error))], scores.mean(axis=1).tolist()
 
 
 def _start(target: Target, candidate: Candidate, index: int) -> tuple[Target, State, np.ndarray]:
@@ -130,8 +131,7 @@ def _start(target: Target, candidate: Candidate, index: int) -> tuple[Target, St
 
 def search(target: Target, candidates: list[Candidate]) -> tuple[MixtureSampler, Candidate, list[float]]:
     """The sampler for the best candidate, that candidate, and the mean held-out log density of each."""
-    scores = cross_validate(target, candidates).tolist() if len(candidates) == 2 else []
-    best = candidates[1] if scores and scores[1] > scores[0] + MARGIN else candidates[0]
+    best, scores = cross_validate(target, candidates) if len(candidates) == 2 else (candidates[0], [])
     found = thread_map(partial(_start, target, best), range(len(STARTING_CLUSTERS)))
     means = np.array([own.mean() for _, _, own in found])
     target, _, leading = found[means.argmax()]

@@ -128,7 +128,7 @@ def test_edge_moves_give_the_exact_posterior_over_all_graphs_on_five_variables(m
             for graph in graphs
         ]
     )
-    exact /= [math.comb(10, len(graph.edges)) for graph in graphs]
+    exact /= [math.comb(20, len(graph.edges)) for graph in graphs]
 
     def features(edges):
         present = set(map(tuple, edges.tolist()))
@@ -194,6 +194,6 @@ def test_geweke(shared):
             correlation = prior.scale[0, 1] / math.sqrt(prior.scale[0, 0] * prior.scale[1, 1])
             residuals += [prior.scale.trace() / 3 - 0.5, correlation, correlation**2 - 1 / 4]
         else:
-            residuals += [prior.scale.mean() - 0.5, len(state.edges) - 1.5, (len(state.edges) == 3) - 1 / 4]
+            residuals += [prior.scale.mean() - 0.5, len(state.edges) - 0.6, (len(state.edges) == 0) - 4 / 7]
         draws.append(residuals)
     assert_chain_mean(draws, 0)

@@ -51,7 +51,11 @@ def test_roles_can_be_set(read):
     [
         (HOLED, {}, 'column "x1", row 5: no value'),
         (TABLE.assign(group=["u"] * 11 + [None]), {}, 'column "group", row 13: no value'),
-        (TABLE.assign(x1=None), {"missing_cells": "drop_rows"}, 'no row has a value in "x1"'),
+        (
+            TABLE.assign(x1=None),
+            {"missing_cells": "drop_rows", "columns": {"variables": VARIABLES}},
+            'no row has a value in "x1"',
+        ),
         (TABLE.assign(x1=7), {}, 'same value in "x1"'),
         (TABLE.assign(colour=["red", "blue"] * 6), {}, 'text in "colour"'),
         (TABLE.assign(x1=["<0.1", *TABLE["x1"][1:]]), {}, 'column "x1", row 2: found "<0.1"'),
@@ -74,6 +78,7 @@ def test_what_is_dropped_on_request_is_reported(read):
     assert {'Left out 1 constant column: "x2".', "Left out 1 row with missing values: row 5."} <= {
         *rows.understood
     }
+    assert 'Left out, as empty: "x1".' in read(TABLE.assign(x1=None)).understood
     assert read(HOLED, missing_cells="drop_columns").facts["roles"]["variables"] == ["x0", "x2"]
 
 
