@@ -32,7 +32,7 @@ def narrate(findings: Findings) -> Narrative:
             name: words for name, words in main_tables.items() if len(findings.tables.get(name, []))
         },
         methods=_methods(findings),
-        citations=[*CITATIONS, *[HIERARCHY_CITATION] * bool(findings.facts["groups"])],
+        citations=[*CITATIONS, HIERARCHY_CITATION] if findings.facts["groups"] else CITATIONS,
     )
 
 
@@ -128,13 +128,11 @@ def _methods(findings: Findings) -> str:
         "learned": "which was sampled with the partition",
         "given": "which was given",
     }.get(facts["graph_kind"], "which was complete")
-    choice = " The form of the graph and prior was chosen on rows held out of pilot runs." * bool(
-        facts["held_out"]
-    )
-    scaling = (
-        "Variables were standardised, and tied values spread over their rounding interval. "
-        * facts["standardized"]
-    )
+    choice = scaling = ""
+    if facts["held_out"]:
+        choice = " The form of the graph and prior was chosen on rows held out of pilot runs."
+    if facts["standardized"]:
+        scaling = "Variables were standardised, and tied values spread over their rounding interval. "
     return (
         f"{scaling}The rows were modelled by a {process} process mixture of Gaussians that are Markov on one "
         f"decomposable graph, {graph}. Components had a normal hyper inverse Wishart prior.{choice} "

@@ -53,9 +53,7 @@ def assign_roles(table: Table, cleaning: Cleaning) -> Roles:
     columns, problems = cleaning.columns, Problems()
     named: dict[str, list[str]] = {"variables": [], "carry": [], "group": []}
     for key, found in named.items():
-        if key in columns.model_fields_set and (
-            key != "group" or columns.group != "group" or table.find("group")
-        ):
+        if key in columns.model_fields_set:
             for name in as_list(getattr(columns, key) or []):
                 with problems.gathering():
                     found.append(table.require(name, f"columns.{key}"))

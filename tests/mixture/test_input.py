@@ -64,6 +64,7 @@ def test_roles_can_be_set(read):
         (TABLE, {"columns": {"carry": "lable"}}, 'Did you mean "label"'),
         (TABLE, {"columns": {"carry": "x0", "variables": "x0"}}, "listed twice"),
         (TABLE, {"columns": {"carry": VARIABLES}}, "no column of numbers"),
+        (TABLE, {"columns": {"group": "group"}}, 'no column "group"'),
         (TABLE[:1], {}, "at least 2"),
     ],
 )
