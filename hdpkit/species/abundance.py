@@ -87,7 +87,7 @@ def _from_rates(outlook: Outlook, library: int, reads: np.ndarray) -> Columns:
     if outlook.borrows:
         # The chance of staying unseen is the rate's Laplace transform, whose first two terms give its moments.
         step = 1e-3 * n
-        once, twice = (-np.log1p(-outlook.forecaster.chances(library, reads)) for reads in (step, 2 * step))
+        once, twice = (-np.log1p(-outlook.forecaster.chances(library, reads).clip(max=1 - 1e-12)) for reads in (step, 2 * step))
         places = np.where(reads > 0, places, len(distinct) + outlook.forecaster.classes[0])
         rates, scales = np.hstack([rates, once / step]), np.hstack([scales, (2 - twice / once) / step])
     mean = rates.mean(axis=0)

@@ -1,45 +1,54 @@
 """Recognising tables whose rarest species were removed, from which nothing can be said of the unseen.
 
-However abundances vary, r f_r / f_(r-1) does not fall with r in expectation. So the species with a few more reads
-set a floor under the number with fewer, and a filter shows as a cliff far below that floor.
+However abundances vary, r f_r / f_(r-1) does not fall with r in expectation. So the species with a few more
+reads set a floor under the number with fewer, and a filter shows as a cliff far below that floor.
 """
 
 import numpy as np
-from scipy.special import pdtr
+from scipy.special import bdtr
 
 from hdpkit.errors import InputError
 from hdpkit.species.counts import Counts
 from hdpkit.tables.messages import listing
 
-LARGEST_CUT = 100
-# A cliff is less than this share of the floor, and too far below it for chance.
-SHARE, CHANCE = 0.3, 1e-5
+# Where a cliff is sought, and the width of the two windows above it that set the floor: narrow ones, then wide.
+NARROW = np.arange(2, 101)
+CUTS, WIDTHS = np.tile(NARROW, 2), np.concatenate([np.sqrt(NARROW).astype(int), 2 * NARROW])
+LARGEST = CUTS[-1] + 2 * WIDTHS[-1]
+# A cliff is less than this share of the floor. Singletons are the usual victims, so need less proof.
+SHARE = 0.3
+CHANCES = np.where(CUTS == 2, 2e-3, 1e-4)
 
 
-def lowest_kept(spectra: np.ndarray) -> np.ndarray:
-    """For each row of species by reads, the count below which species look removed; 1 where none do."""
-    below = np.cumsum(spectra, axis=1)
-    cuts = np.arange(2, LARGEST_CUT + 1)
-    width = np.maximum(cuts // 2, 1)
-    fewer, near, far = (
-        below[:, cuts - 1],
-        *np.diff(below[:, cuts - 1 + np.arange(3)[:, None] * width], axis=1).swapaxes(0, 1),
-    )
-    # Each window is taken a standard error on the side that lowers the floor.
-    near, far = np.maximum(near - np.sqrt(near), 0), far + np.sqrt(far) + 1
-    floor = 2 / 3 * near * np.minimum(near / far, 1) ** np.where(cuts == 2, 1, 2)
-    chance = np.where(fewer < SHARE * floor, pdtr(fewer, floor), 1)
-    return np.where(chance.min(axis=1) < CHANCE, cuts[chance.argmin(axis=1)], 1)
+def _spectrum(counts: np.ndarray) -> np.ndarray:
+    return np.bincount(np.minimum(counts, LARGEST), minlength=LARGEST + 1)
+
+
+def lowest_kept(samples: list[np.ndarray]) -> np.ndarray:
+    """For each sample of counts, the count below which species look removed; 1 where none do."""
+    below = np.cumsum([_spectrum(counts) for counts in samples], axis=1)
+    fewer, through_near, through_far = (below[:, CUTS - 1 + step * WIDTHS] for step in range(3))
+    near, far = through_near - fewer, through_far - through_near
+    floor = 2 / 3 * np.minimum(near / (far + 1), 1) ** 2 * np.minimum((CUTS - 1) / WIDTHS, 1)
+    # An even community is one hump, whose steep flank a wide window would take for a cliff. So those count only
+    # with nothing at all below, and a long tail above.
+    long_tailed = (near >= far) & (2 * (below[:, -1:] - through_far) >= near)
+    floor *= (WIDTHS < CUTS) | (long_tailed & (fewer == 0))
+    chance = np.where(fewer < SHARE * floor * near, bdtr(fewer, fewer + near, floor / (1 + floor)), 1)
+    odds = chance * len(samples) / CHANCES
+    return np.where(odds.min(axis=1) < 1, CUTS[odds.argmin(axis=1)], 1)
 
 
 def refuse_denoised(counts: Counts) -> None:
-    largest = 2 * LARGEST_CUT
-    pooled = np.bincount(np.minimum(counts.pooled, largest + 1), minlength=largest + 1)[: largest + 1]
-    *own, overall = lowest_kept(np.vstack([counts.spectrum(largest), pooled]))
-    cut = [name for name, lowest in zip(counts.library_names, own, strict=True) if lowest > 1]
+    own = lowest_kept([counts.count[counts.cells(library)] for library in range(counts.libraries)])
+    # A filter on the study's totals shows among the species of one library alone, and if higher in the totals.
+    # Totals that lack only singletons prove nothing: a library given twice has those too.
+    cells, private, totals = lowest_kept([counts.count, counts.count[counts.private], counts.pooled])
+    overall = max(cells, private, totals if totals > 3 else 1)
+    cut = counts.library_names[own > 1].tolist()
     if not cut and overall == 1:
         return
-    lowest = max(own) if cut else overall
+    lowest = own.max() if cut else overall
     missing = "singletons" if lowest == 2 else f"species with fewer than {lowest} reads"
     where = f"Library {listing(cut)} has" if cut else "Over all libraries, the table has"
     raise InputError(

@@ -83,7 +83,7 @@ def hill_numbers(outlook: Outlook) -> pd.DataFrame:
         falls = np.diff(np.log(np.maximum(chances, 1e-300)), axis=1).clip(max=-1e-9)
         unseen = (chances[:, :-1] * np.expm1(falls) / falls) @ steps + chances[:, 0] / (2 * n)
         unseen += chances[:, -1] / np.maximum(-falls[:, -1] / steps[-1], 0.05)
-        influence = surprise + (reads == 1) * unseen.mean() / max(chances[:, 0].mean(), 1 / n)
+        influence = surprise + (reads == 1) * np.median(unseen) / max(chances[:, 0].mean(), 1 / n)
         error = np.sqrt(share @ (influence - share @ influence) ** 2 / n)
         entropy = (
             share @ surprise + np.resize(unseen, outlook.futures) + rng.normal(0, error, outlook.futures)
@@ -93,7 +93,7 @@ def hill_numbers(outlook: Outlook) -> pd.DataFrame:
         agree = max(share @ (reads - 1) / max(n - 1, 1), np.mean(chances[:, 0] - chances[:, 1]), 1e-300)
         triple = share @ ((reads - 1) * (reads - 2)) / max((n - 1) * (n - 2), 1)
         variance = 4 * max(triple - agree**2, 0) / n + 2 * agree * (1 - agree) / max(n * (n - 1), 1)
-        shape = agree**2 / max(variance, 1e-24 * agree**2)
+        shape = max(agree**2 / max(variance, 1e-24 * agree**2), 1)
         simpson = np.clip(agree * rng.gamma(shape, 1 / shape, outlook.futures), 1e-300, 1)
 
         numbers = np.column_stack([np.exp(np.maximum(entropy, 0)), 1 / simpson])
@@ -103,9 +103,9 @@ def hill_numbers(outlook: Outlook) -> pd.DataFrame:
                 "library": outlook.name(library),
                 "order": [1, 2],
                 "observed": [np.exp(-share @ np.log(share)), 1 / (share @ share)],
-                "mean": [np.exp(share @ surprise + unseen.mean()), 1 / agree],
+                "mean": [np.exp(share @ surprise + np.median(unseen)), 1 / agree],
                 "lower": lower,
-                "upper": upper,
+                "upper": upper if reads.max() > 1 else np.inf,
             }
         )
     return stack(parts)

@@ -114,9 +114,8 @@ def _curves(fit: Fit, reads: dict[int, np.ndarray], logarithmic: bool, outputs: 
     for library, sizes in reads.items():
         depth, steps = fit.counts.reads[library], np.linspace(0, 1, CURVE_POINTS)
         end = sizes.max() or depth
-        grids[library] = np.unique(
-            np.round(depth * np.expm1(steps * np.log1p(end / depth)) if logarithmic else end * steps**1.3)
-        )
+        spaced = np.append(0, np.geomspace(min(depth / 10, end), end, 2 * CURVE_POINTS)) if logarithmic else end * steps**1.3
+        grids[library] = np.unique(np.round(spaced))
     fits = {"joint": fit, "alone": fit.side_fit("alone")} if fit.design.borrows else {"alone": fit}
     parts = []
     for name, each in fits.items():

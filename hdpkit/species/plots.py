@@ -49,17 +49,19 @@ def _depths(findings: Findings) -> pd.Series:
 def _accumulation(findings: Findings, look: Look) -> Plot:
     parts, note = _by_library(findings.tables["accumulation"])
     figure, cells = group_axes(look, parts, "Reads", "Species")
-    styles, marks = group_styles(look, parts), group_styles(look, parts, markers=True)
+    styles, reaches = group_styles(look, parts), []
     for name, part in parts.items():
         axes, style = cells[name], styles[name]
         part = part[part["reads"] > 0] if findings.facts["logarithmic"] else part
         band(axes, part, "reads", name, **style)
         now = part[part["part"] == "rarefaction"].iloc[-1]
-        axes.plot(now["reads"], now["mean"], marker=marks[name]["marker"], color=style["color"])
+        axes.plot(now["reads"], now["mean"], marker="o", color=style["color"])
         if part["beyond_backtest"].any():
             edge = now["reads"] * (1 + findings.facts["reach"])
             height = np.interp(np.log(edge), np.log(part["reads"].clip(lower=1)), part["mean"])
-            axes.plot(edge, height, "|", color="black", markersize=11, label="The backtest's reach")
+            reaches.append((axes, edge, height))
+    for axes, edge, height in reaches:
+        axes.plot(edge, height, "|", color="black", markersize=11, label="The backtest's reach")
     for axes in cells.values():
         if findings.facts["logarithmic"]:
             axes.set(xscale="log", yscale="log")
@@ -91,20 +93,17 @@ def _decay(findings: Findings, look: Look) -> Plot:
     )
     labels = {"joint": "Joint fit", "alone": "Each library alone"}
     styles = group_styles(look, [labels[fit] for fit in table["fit"]])
+    logarithmic = findings.facts["logarithmic"]
     for name, part in parts.items():
-        for fit, rows in part.groupby("fit", sort=False):
-            band(
-                cells[name],
-                rows,
-                "additional",
-                labels[fit] if len(styles) > 1 else None,
-                **styles[labels[fit]],
-            )
+        for fit, rows in part[part["additional"] >= logarithmic].groupby("fit", sort=False):
+            band(cells[name], rows, "additional", labels[fit] if len(styles) > 1 else None, **styles[labels[fit]])
     for axes in cells.values():
-        if findings.facts["logarithmic"]:
-            axes.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(depths.min())))
-            axes.xaxis.get_major_locator().set_params(numticks=4)
-        axes.set_xlim(0, table["additional"].max() if alike else axes.dataLim.x1)
+        axes.margins(x=0)
+        if logarithmic:
+            axes.set_xscale("log")
+            axes.locator_params("x", numticks=4)
+        elif len(parts) > 4:
+            axes.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5], prune="upper"))
         axes.set_ylim(0, 1.05 * (table["upper"].max() if alike else axes.dataLim.y1) or 1)
     for name, axes in cells.items():
         _shade_beyond(axes, findings.facts["reach"] * depths[name])

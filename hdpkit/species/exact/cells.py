@@ -153,6 +153,32 @@ def log_cell_weights(
 
 
 @kernel
+def write_weight_ratios(
+    counts: np.ndarray,
+    species: np.ndarray,
+    weights: np.ndarray,
+    proposed: np.ndarray,
+    mass: float,
+    discount: float,
+    stirling: np.ndarray,
+    log_ratios: np.ndarray,
+) -> None:
+    """Add to each species' entry the change in log B(n, x) of its cell, were its weight the proposed one."""
+    _fill_stirling(stirling, counts, discount)
+    for cell in range(len(counts)):
+        n, old, new = counts[cell], mass * weights[species[cell]], mass * proposed[species[cell]]
+        if new == old:
+            continue
+        if n > SMALL:
+            change = contour(float(n), new, discount)[0] - contour(float(n), old, discount)[0] + math.log(new / old)
+        else:
+            change = math.log(_scaled_sum(stirling, n, new) / _scaled_sum(stirling, n, old))
+            change += (n if _in_inverse_powers(n, new) else 1) * math.log(new)
+            change -= (n if _in_inverse_powers(n, old) else 1) * math.log(old)
+        log_ratios[species[cell]] += change
+
+
+@kernel
 def draw_table_counts(
     counts: np.ndarray,
     species: np.ndarray,

@@ -52,6 +52,8 @@ class Tuning(NamedTuple):
     anchors: np.ndarray
     slopes: np.ndarray
     """How a library's latent coordinate follows its two parameters."""
+    weight_steps: np.ndarray
+    """Of the walk on each active species' log weight; 0 for those that need none."""
 
 
 class State(NamedTuple):

@@ -29,7 +29,9 @@ DEFAULT_TERMS = ((1.0, 1.0, 0.0, 0.0), (0.0, 0.0, np.log(100), 1 / 9))
 URN_COLUMNS = ("discount", "concentration", "reads", "tables", "opening_mass")
 ROOT_URN_COLUMNS = ("root_discount", "root_concentration", "root_tables", "root_species", "root_opening_mass")
 # Warm-up doubles the sweeps between draws while successive draws correlate above this.
-STICKY, MOST_SWEEPS = 0.8, 128
+STICKY, MOST_SWEEPS = 0.8, 48
+# A species is heavy with this many reads beyond the first of each cell.
+HEAVY = 6
 
 
 class Chain(NamedTuple):
@@ -90,7 +92,9 @@ class ExactSampler:
         positions[-1, SPREAD:] = -1
         state = State(positions, tables, library_tables, species_tables, np.zeros(len(species_tables)))
         axes = 0.3 * np.eye(WIDTH) * self.moving[:, :, None]
-        tuning = Tuning(axes, np.zeros(nodes), library_tables.copy(), np.zeros((libraries, 2)))
+        spare_reads = np.bincount(data.cell_species, data.cell_counts - 1)
+        steps = np.where(spare_reads >= HEAVY, 3 / np.sqrt(np.maximum(species_tables, 1)), 0.0)
+        tuning = Tuning(axes, np.zeros(nodes), library_tables.copy(), np.zeros((libraries, 2)), steps)
         return Chain(state, tuning, 3, positions[None].copy())
 
     def advance(self, chain: Chain, rng: np.random.Generator, block: int) -> tuple[Chain, Draws]:
@@ -150,7 +154,7 @@ class ExactSampler:
         anchors = tables if block < self.warmup_blocks // 2 else tuning.anchors
         sweeps = min(chain.sweeps * (2 if sticky else 1), MOST_SWEEPS)
         return Chain(
-            chain.state, Tuning(axes, log_scales, anchors, np.ascontiguousarray(slopes)), sweeps, window
+            chain.state, Tuning(axes, log_scales, anchors, np.ascontiguousarray(slopes), tuning.weight_steps), sweeps, window
         )
 
     def watch(self, draws: Draws) -> Draws:

@@ -1,15 +1,14 @@
 """One sweep of the exact sampler, and what is recorded of it."""
 
-import math
 
 import numpy as np
 
 from hdpkit.jit import kernel
-from hdpkit.priors.tempered_stable import log_tempered_stable
 from hdpkit.species.exact.cells import SMALL, draw_table_counts
-from hdpkit.species.exact.laws import draw_coordinate, latent, opening_mass
-from hdpkit.species.exact.parameters import parameters_at, update_libraries, update_root
+from hdpkit.species.exact.laws import draw_coordinate, opening_mass
+from hdpkit.species.exact.parameters import library_mass, parameters_at, update_libraries, update_root
 from hdpkit.species.exact.records import LATENT, LIBRARY, ROOT, Franchise, Priors, State, Tuning
+from hdpkit.species.exact.weights import draw_root_weights, walk_heavy_weights
 
 
 @kernel
@@ -43,34 +42,6 @@ def _totals(sizes: np.ndarray, multiplicities: np.ndarray) -> tuple[float, float
 
 
 @kernel
-def _draw_root_weights(
-    normalised: object,
-    tables: np.ndarray,
-    weights: np.ndarray,
-    n: float,
-    k: float,
-    discount: float,
-    concentration: float,
-    rng: np.random.Generator,
-) -> None:
-    """The weights of a root's active species, given that all its k species have n tables."""
-    total, rest = 0.0, n - k * discount
-    for species in range(len(tables)):
-        weights[species] = rng.standard_gamma(tables[species] - discount)
-        total += weights[species]
-        rest -= tables[species] - discount
-    if normalised is None:
-        rest += concentration + k * discount
-    else:
-        coordinate = draw_coordinate(normalised, n, k, k, discount, concentration, rng)
-        log_mass, _ = latent(normalised, n, k, discount, concentration, coordinate)
-        total += math.exp(log_tempered_stable(discount, math.exp(log_mass), 1.0, rng))
-    total += rng.standard_gamma(max(rest, 1e-300))
-    for species in range(len(tables)):
-        weights[species] = max(weights[species] / max(total, 1e-300), 1e-200)
-
-
-@kernel
 def update_roots(
     normalised: object,
     state: State,
@@ -90,7 +61,7 @@ def update_roots(
         discount, concentration = parameters_at(state.positions[node], priors, ROOT)
         n, k = _totals(sizes, multiplicities)
         tables, weights = state.species_tables[first:last], state.root_weights[first:last]
-        _draw_root_weights(normalised, tables, weights, n, k, discount, concentration, rng)
+        draw_root_weights(normalised, tables, weights, n, k, discount, concentration, rng)
 
 
 @kernel
@@ -109,7 +80,7 @@ def update_table_counts(
             continue
         position, reads, anchor = state.positions[library], data.reads[library], anchors[library]
         discount, concentration = parameters_at(position, priors, LIBRARY)
-        mass = math.exp(latent(normalised, reads, anchor, discount, concentration, position[LATENT])[0])
+        _, mass = library_mass(normalised, library, state.positions, data.reads, priors, anchors)
         first, last = data.cell_starts[library], data.cell_starts[library + 1]
         counts, species = data.cell_counts[first:last], data.cell_species[first:last]
         tables = draw_table_counts(counts, species, state.root_weights, mass, discount, stirling, rng)
@@ -138,6 +109,8 @@ def sweep(
 ) -> None:
     for _ in range(sweeps):
         update_roots(normalised, state, data, priors, tuning, learning_rate, rng)
+        if normalised is None and len(state.root_weights):
+            walk_heavy_weights(state, data, priors, tuning, stirling, learning_rate, rng)
         update_libraries(normalised, state, data, priors, tuning, stirling, learning_rate, rng)
         update_table_counts(normalised, state, data, priors, tuning.anchors, stirling, rng)
 
