@@ -28,7 +28,8 @@ def check_rows(
         rows = table.index[np.asarray(faulty, dtype=bool)]
         if len(rows):
             problems.append(
-                f'{source}, column "{(names or {}).get(column, column)}": {fault} in {name_rows(rows)}. {remedy}'
+                f'{source}, column "{(names or {}).get(column, column)}": {fault} in '
+                f"{name_rows(rows)}. {remedy}"
             )
     if problems:
         raise InputError(*problems)

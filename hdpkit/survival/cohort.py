@@ -18,7 +18,10 @@ ROLES = (*TIME_COLUMNS, "event", "group")
 
 @dataclass(frozen=True)
 class Cohort:
-    """One entry a subject. The event lies in (lower, upper]; equal ends are exact, and inf is right-censored."""
+    """One entry a subject.
+
+    The event lies in (lower, upper]; equal ends are exact, and inf is right-censored.
+    """
 
     groups: list[Any]
     group: np.ndarray
@@ -98,7 +101,7 @@ def cause_suffix(cause: int) -> str:
 def tidy(
     table: pd.DataFrame, covariates: Sequence[str] | str = (), reference: Mapping[str, Any] | None = None
 ) -> pd.DataFrame:
-    """The columns that a fit uses: times as floats, and labels as categories with any reference level first."""
+    """The columns that a fit uses, with labels as categories and any reference level first."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(
             f"table is a {type(table).__name__}. Give a DataFrame with columns time, event and group."

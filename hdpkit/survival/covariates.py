@@ -1,4 +1,4 @@
-"""Covariates as columns of numbers: one for each numeric covariate, and one for each level but the reference."""
+"""Covariates as terms: one for each numeric covariate, and one for each level but the reference."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Covariates:
     values: np.ndarray
     """row, term: in the user's units."""
     scales: np.ndarray
-    """The step of each term on which its prior is set: the gap of a two-valued term, or else a standard deviation."""
+    """The unit of each term's prior: the gap between its two values, or else its standard deviation."""
 
     @classmethod
     def code(cls, table: pd.DataFrame, columns: list[str]) -> Self:

@@ -1,4 +1,4 @@
-"""What the data show without a model: numbers at risk, and the Kaplan-Meier, Aalen-Johansen and Turnbull curves."""
+"""The data without a model: numbers at risk, and the Kaplan-Meier, Aalen-Johansen and Turnbull curves."""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ def at_risk(cohort: Cohort, times: np.ndarray) -> np.ndarray:
 
 
 def steps(cohort: Cohort) -> pd.DataFrame:
-    """time, survival, censored (since the row before) and, with competing events, incidence_1, incidence_2, ..."""
+    """time, survival, censored (since the row before), and incidence_1, ... if events compete."""
     table = _turnbull(cohort) if cohort.in_interval.any() else product_limit(cohort)
     table = table.iloc[_spread_over(len(table))]
     censored = np.searchsorted(np.sort(cohort.lower[cohort.cause == 0]), table["time"], "right")

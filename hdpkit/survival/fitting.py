@@ -31,8 +31,9 @@ def fit(
 
     The table has `time` and `event` (0 for censored, 1 for the event, 2, ... for competing ones), or else
     `time_lower` and `time_upper`; and optionally `group`, `entry` and `treatment`. A covariate with a numeric
-    dtype gets one coefficient. Any other is categorical, and is measured against its first level or the one named
-    in `reference`. `causes` names the events 1, 2, .... The remaining keywords are the fields of `Model`.
+    dtype gets one coefficient. Any other is categorical, and is measured against its first level or the one
+    named in `reference`. `causes` names the events 1, 2, .... The remaining keywords are the fields of
+    `Model`.
     """
     settings = Model.parse(model)
     return _fit(
@@ -74,6 +75,7 @@ def _cause_names(cohort: Cohort, given: list[str]) -> list[Any]:
         raise InputError(f"{found} Under causes, give a name for each of 1 to {cohort.causes}.")
     if not given and cohort.causes > 1 and codes != list(range(cohort.causes + 1)):
         raise InputError(
-            f"{found} Use 0 for censored and 1 for the event. If these are competing events, name them under causes."
+            f"{found} Use 0 for censored and 1 for the event. If these are competing events, name "
+            "them under causes."
         )
     return given[: cohort.causes] or list(range(1, cohort.causes + 1))

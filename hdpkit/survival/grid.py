@@ -9,13 +9,15 @@ from hdpkit.errors import InputError
 from hdpkit.survival.cohort import Cohort
 from hdpkit.survival.settings import Model
 
-# Times that agree to this many digits of the follow-up are ties, as 0.1 + 0.2 and 0.3 should be.
+# Times that agree to this many digits are ties, as 0.1 + 0.2 and 0.3 should be.
 DIGITS = 12
 # Trends level off this many standard deviations from the events, where they would be guesswork.
 FURTHEST_TERM = 8.0
 # t_0 of the trend's bend, as a share of the upper quartile of the event times.
-BEND_AT = 0.2
+BEND_AT = 0.05
 FEWEST_BINS, MOST_BINS = 32, 128
+# What an interval-censored event counts for, beside an exact one, towards the number of bins.
+INTERVAL_WORTH = 0.05
 # An irrational nudge keeps a computed edge off the round numbers on which recorded times fall.
 NUDGE = 1 + np.pi * 1e-7
 
@@ -43,7 +45,8 @@ class Grid:
         whole = cls(scale, np.array([0.0, 1.0]))
         origin = whole.scaled(cohort.entry.min())
         times = np.sort(whole.scaled(cohort.midpoint[cohort.cause > 0]))
-        bins = int(np.clip(6 * len(times) ** (1 / 3), FEWEST_BINS, MOST_BINS))
+        sharp_events = len(times) - (1 - INTERVAL_WORTH) * cohort.in_interval.sum()
+        bins = int(np.clip(6 * sharp_events ** (1 / 3), FEWEST_BINS, MOST_BINS))
         targets = _targets(times, origin, bins) * NUDGE
         if model.kernel != "adaptive":
             targets = np.concatenate([targets, whole.scaled(locations(origin, model.cells)[1:] * scale)])
@@ -55,7 +58,8 @@ class Grid:
         return cls(scale, np.unique(np.concatenate([[origin, 1.0], targets[targets < 1]])))
 
     def scaled(self, times: np.ndarray) -> np.ndarray:
-        return np.round(times / self.scale, DIGITS)
+        fraction, exponent = np.frexp(times / self.scale)
+        return np.ldexp(np.round(fraction, DIGITS), exponent)
 
     def locate(self, scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The bin of each time, and the part of the bin before it. The last bin has no end."""
@@ -63,22 +67,29 @@ class Grid:
         return bins, np.maximum(scaled - self.edges[bins], 0.0)
 
     def tie_gaps(self, cohort: Cohort) -> tuple[np.ndarray, np.ndarray]:
-        """For each time at which events tie, the recorded time before it and the time itself."""
+        """For each time at which events tie, the recorded time before it and the time itself.
+
+        Events at the very start happened within the first unit of recording, and so join the first gap.
+        """
         exact = (cohort.cause > 0) & ~cohort.in_interval
         times, counts = np.unique(self.scaled(cohort.lower[exact]), return_counts=True)
         recorded = np.unique(
-            self.scaled(np.concatenate([np.unique(cohort.entry), cohort.lower, cohort.upper]))
+            self.scaled(np.concatenate([np.unique(cohort.entry), cohort.lower, cohort.last_seen]))
         )
-        tied = times[counts > 1]
-        return recorded[np.maximum(np.searchsorted(recorded, tied) - 1, 0)], tied
+        tied = np.unique(np.maximum(times[(counts > 1) | (times == recorded[0])], recorded[1]))
+        return recorded[np.searchsorted(recorded, tied) - 1], tied
 
     def exits(self, cohort: Cohort) -> np.ndarray:
-        """When each subject stops being at risk. Tied and interval-censored events take the middle of their gap."""
+        """When each subject stops being at risk.
+
+        Tied and interval-censored events take the middle of their gap.
+        """
         exits = self.scaled(cohort.midpoint)
         starts, tied = self.tie_gaps(cohort)
-        following = np.searchsorted(tied, exits)
-        moved = (np.append(tied, np.inf)[following] == exits) & (cohort.cause > 0) & ~cohort.in_interval
-        exits[moved] = np.maximum((starts + tied)[following[moved]] / 2, self.scaled(cohort.entry[moved]))
+        gap = np.searchsorted(tied, exits)
+        moved = (np.append(starts, np.inf)[gap] < exits) | (exits == self.edges[0])
+        moved &= (cohort.cause > 0) & ~cohort.in_interval
+        exits[moved] = np.maximum((starts + tied)[gap[moved]] / 2, self.scaled(cohort.entry[moved]))
         return exits
 
     @property
@@ -107,7 +118,10 @@ class Grid:
 
 
 def locations(origin: np.ndarray | float, cells: int) -> np.ndarray:
-    """Where a classical kernel's masses sit: mid-cell, but the first at the origin, so that no time lacks a hazard."""
+    """Where a classical kernel's masses sit.
+
+    Each is mid-cell but the first, so that no time lacks a hazard.
+    """
     return origin + (1 - origin) * np.append(0.0, np.arange(1, cells) + 0.5) / cells
 
 

@@ -40,8 +40,9 @@ INTEGRALS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
 def choose_width(grid: Grid, model: Model, events: np.ndarray, exposure: np.ndarray) -> float | None:
     """The fixed width, or one learned from events and exposure shaped group, bin. It is in the user's unit.
 
-    A chain cannot move a width far, because the masses adapt to it. So it is set once, by empirical Bayes: to the
-    narrower of what the groups ask for together, as proportional hazards, and what the largest ask for apart.
+    A chain cannot move a width far, because the masses adapt to it. So it is set once, by empirical Bayes: to
+    the narrower of what the groups ask for together, as proportional hazards, and what the largest ask for
+    apart.
     """
     span = grid.scale * (1 - grid.edges[0])
     if model.kernel in WITHOUT_WIDTH:
@@ -49,7 +50,8 @@ def choose_width(grid: Grid, model: Model, events: np.ndarray, exposure: np.ndar
     if model.fixed.width is not None:
         if model.fixed.width < span / model.cells:
             raise InputError(
-                f"fixed.width is {model.fixed.width:g}, but the kernel's locations are {span / model.cells:.3g} "
+                f"fixed.width is {model.fixed.width:g}, but the kernel's locations are "
+                f"{span / model.cells:.3g} "
                 "apart, which would leave gaps in the hazard. Raise cells or the width."
             )
         return model.fixed.width
@@ -64,7 +66,7 @@ def choose_width(grid: Grid, model: Model, events: np.ndarray, exposure: np.ndar
 
 
 def _log_evidence(kernels: np.ndarray, events: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-    """width, concentration: Laplace's approximation, in the log masses, for one gamma measure and its mixture."""
+    """width, concentration: Laplace's approximation, in the log masses of one gamma measure."""
     cells = kernels.shape[1]
     if not (events.any() and exposure.any()):
         return np.zeros((len(kernels), len(CONCENTRATIONS)))

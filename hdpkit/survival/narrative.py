@@ -21,12 +21,12 @@ POOLINGS = {
     "none": "Each group had measures of its own.",
 }
 CITATION = (
-    "Camerlenghi F, Lijoi A, Prünster I (2021). Survival analysis via hierarchically dependent mixture hazards. "
-    "The Annals of Statistics 49, 863-884."
+    "Camerlenghi F, Lijoi A, Prünster I (2021). Survival analysis via hierarchically dependent "
+    "mixture hazards. The Annals of Statistics 49, 863-884."
 )
 PROPORTIONALITY_CITATION = (
-    "Grambsch PM, Therneau TM (1994). Proportional hazards tests and diagnostics based on weighted residuals. "
-    "Biometrika 81, 515-526."
+    "Grambsch PM, Therneau TM (1994). Proportional hazards tests and diagnostics based on weighted "
+    "residuals. Biometrika 81, 515-526."
 )
 
 
@@ -34,9 +34,9 @@ def narrate(findings: Findings) -> Narrative:
     tables, horizon = findings.tables, duration(findings, findings.facts["horizon"])
     captions = {
         "groups": "Subjects, events and excluded rows of each group.",
-        "summary": f"Restricted mean (rmst) to {horizon}, median and mean lifetime. The last two are posterior medians. "
-        "beyond_follow_up is the chance that the median lies past the group's follow-up, or the share of a mean that does."
-        + averaging(findings, False),
+        "summary": f"Restricted mean (rmst) to {horizon}, median and mean lifetime. The last two are "
+        "posterior medians. beyond_follow_up is the chance that the median lies past the group's "
+        "follow-up, or the share of a mean that does." + averaging(findings, False),
         "arm_summary": "The same for each arm, over all subjects in their own groups.",
         "contrasts": f"Contrasts at {horizon}." + averaging(findings, True),
         "coefficients": "Log hazard ratios, and hazard ratios, per unit or against the reference level.",
@@ -96,9 +96,9 @@ def _contrasts(findings: Findings) -> list[str]:
                 for side in (differences["lower"] > 0, differences["upper"] < 0)
             )
             sentences.append(
-                f"Against {differences['versus'].iloc[0]}, the restricted mean to {horizon} is clearly longer in "
-                f"{listing(above) if above else 'no group'}, and clearly shorter in {listing(below) if below else 'no group'}."
-                + averaging(findings, True)
+                f"Against {differences['versus'].iloc[0]}, the restricted mean to {horizon} is "
+                f"clearly longer in {listing(above) if above else 'no group'}, and clearly shorter in "
+                f"{listing(below) if below else 'no group'}." + averaging(findings, True)
             )
             continue
         for (group, versus), own in table.groupby(["group", "versus"], sort=False):
@@ -120,13 +120,12 @@ def _extras(findings: Findings) -> list[str]:
             values = "; ".join(f"{_estimate(row)} in {row['group']}" for _, row in own.iterrows())
             sentences.append(f'The chance of "{cause}" by then is {values}.')
     if "coefficients" in tables:
-        ratios = [
-            f"{_of_cause(row)}{f' against {row.reference}' if row.reference else ', per unit,'} {_estimate(row, 'hazard_ratio')}"
-            for _, row in tables["coefficients"].iterrows()
-        ]
-        sentences.append(
-            f"Hazard ratios: {'; '.join(ratios[: 2 * MOST_TOLD])}{'; ...' if len(ratios) > 2 * MOST_TOLD else '.'}"
-        )
+        ratios = []
+        for _, row in tables["coefficients"].head(2 * MOST_TOLD).iterrows():
+            step = f"against {row['reference']}" if row["reference"] else "per unit"
+            ratios.append(f"{_of_cause(row)} {step}, {_estimate(row, 'hazard_ratio')}")
+        rest = " The table has the rest." * (len(tables["coefficients"]) > len(ratios))
+        sentences.append(f"Hazard ratios: {'; '.join(ratios)}.{rest}")
     if "pooling_comparison" in tables:
         best, *others = tables["pooling_comparison"].sort_values("difference", ascending=False).itertuples()
         behind = " and ".join(
@@ -150,13 +149,15 @@ def _cautions(findings: Findings) -> list[str]:
         cautions.append(
             f"Every result is for subjects who are free of events at {duration(findings, facts['start'])}."
         )
-    for labels, words in (
-        (groups["group"][groups["follow_up"] < facts["horizon"]], "Follow-up ends before the horizon in {}, so results there are partly extrapolated."),
-        (unreached["group"], "The median probably lies beyond follow-up in {}. Prefer the restricted mean."),
-        (groups["group"][groups["censored"] == groups["subjects"]], "No event was seen in {}, so the shape of the hazard there is borrowed or assumed."),
-    ):  # fmt: skip
-        if len(labels):
-            cautions.append(words.format(listing(labels.tolist())))
+    short = groups[groups["follow_up"] < facts["horizon"]]
+    eventless = groups[groups["censored"] == groups["subjects"]]
+    for rows, words in (
+        (short, "Follow-up ends before the horizon in {}, so results there are partly extrapolated."),
+        (unreached, "The median probably lies beyond follow-up in {}. Prefer the restricted mean."),
+        (eventless, "No event was seen in {}, so the shape of the hazard there is borrowed or assumed."),
+    ):
+        if len(rows):
+            cautions.append(words.format(listing(rows["group"].tolist())))
     if (share := summary.loc[summary["quantity"] == "mean", "beyond_follow_up"].max()) > 0.05:
         cautions.append(
             f"Up to {share:.0%} of a mean lifetime lies beyond follow-up, and rests on the model alone."
@@ -165,8 +166,8 @@ def _cautions(findings: Findings) -> list[str]:
         tests = tables["proportional_hazards"]
         if drifting := [_of_cause(row) for _, row in tests[tests["p_value"] < 0.05].iterrows()]:
             cautions.append(
-                f"Proportional hazards is in doubt (p < 0.05) for {listing(drifting)}. Such a hazard ratio is an "
-                "average over time; to let an effect change, make that covariate the group."
+                f"Proportional hazards is in doubt (p < 0.05) for {listing(drifting)}. Such a hazard "
+                "ratio is an average over time; to let an effect change, make that covariate the group."
             )
     if facts["model"]["kernel"] == "dykstra_laud":
         cautions.append(
@@ -185,15 +186,15 @@ def _methods(findings: Findings) -> str:
         f"{name.replace('_', ' ')} {value:g}" for name, value in model["fixed"].items() if value is not None
     ]
     sentences = [
-        f"Each hazard was a kernel mixture over a {group} completely random measure with a {root} random base "
-        f"measure (Camerlenghi, Lijoi and Prünster 2021), using {KERNELS[model['kernel']]}.",
+        f"Each hazard was a kernel mixture over a {group} completely random measure with a {root} "
+        f"random base measure (Camerlenghi, Lijoi and Prünster 2021), using {KERNELS[model['kernel']]}.",
         POOLINGS[model["pooling"]] * (len(findings.tables["groups"]) > 1),
         f"Held fixed: {', '.join(fixed)}." * bool(fixed),
-        "Covariates multiplied the hazard through a Cox term, checked by the test of Grambsch and Therneau (1994)."
-        * ("coefficients" in findings.tables),
+        "Covariates multiplied the hazard through a Cox term, checked by the test of Grambsch and "
+        "Therneau (1994)." * ("coefficients" in findings.tables),
         "Each cause had its own hazard." * (len(findings.facts["causes"]) > 1),
         "Interval-censored times were imputed within the sampler." * findings.facts["interval_censored"],
-        f"{model['chains']} Markov chains ran until every watched quantity had {model['min_ess']} effective draws. "
-        f"Intervals are equal-tailed {percent(findings)} intervals from draws of the measures.",
+        f"{model['chains']} Markov chains ran until every watched quantity had {model['min_ess']} "
+        f"effective draws. The {percent(findings)} intervals are equal-tailed, from draws of the measures.",
     ]
     return " ".join(filter(None, sentences))

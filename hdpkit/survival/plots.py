@@ -43,7 +43,7 @@ def draw(findings: Findings, look: Look) -> Iterator[Plot]:
 
 
 def _shown(findings: Findings, most: int = MOST_PANELS) -> tuple[pd.Series, str]:
-    """The follow-up of the groups that a figure has room for, in the user's order, and a note if some are left out."""
+    """The follow-up of the groups that a figure has room for, and a note if some are left out."""
     groups = findings.tables["groups"]
     note = f" Only the {most} largest of {len(groups)} groups are shown." if len(groups) > most else ""
     return groups.nlargest(most, "subjects").sort_index().set_index("group")["follow_up"], note
@@ -78,6 +78,13 @@ def _steps(findings: Findings, look: Look, axes: dict[Any, Axes], column: str, n
     next(iter(axes.values())).plot([], [], "|-", color=GREY, lw=0.6, markeredgewidth=0.6, label=name)
 
 
+def _legend(findings: Findings, look: Look, figure: Figure) -> None:
+    """Groups that are known only by numbers get their column's name as a title."""
+    groups = findings.tables["groups"]["group"]
+    numbered = len(groups) <= MOST_OVERLAID and pd.to_numeric(groups, errors="coerce").notna().all()
+    legend(look, figure, findings.facts["group_name"] if numbered else None)
+
+
 def _survival(findings: Findings, look: Look) -> Plot:
     (follow_up, note), name = _shown(findings), survival_name(findings)
     at_risk, xlabel = findings.tables["at_risk"], in_unit(findings, "Time")
@@ -100,11 +107,12 @@ def _survival(findings: Findings, look: Look) -> Plot:
     next(iter(axes.values())).set_xlim(
         start - 0.04 * (follow_up.max() - start), start + 1.04 * (follow_up.max() - start)
     )
-    legend(look, figure)
+    _legend(findings, look, figure)
     given = f", given survival to {duration(findings, start)}" if start else ""
     caption = (
-        f"{name}{given}: posterior means and pointwise {percent(findings)} bands, over {empirical_name(findings)} "
-        f"steps with a tick where subjects were censored.{averaging(findings, False)}{note}"
+        f"{name}{given}: posterior means and pointwise {percent(findings)} bands, over "
+        f"{empirical_name(findings)} steps with a tick where subjects were censored."
+        f"{averaging(findings, False)}{note}"
     )
     return Plot("survival", figure, caption)
 
@@ -162,7 +170,7 @@ def _incidence(findings: Findings, look: Look, number: int, suffix: str) -> Plot
     )
     _bands(look, axes, _of_cause(findings.tables["cumulative_incidence"], cause), follow_up)
     _steps(findings, look, axes, f"incidence_{number}", "Aalen-Johansen")
-    legend(look, figure)
+    _legend(findings, look, figure)
     caption = (
         f'The chance of "{cause}" by each time, with {percent(findings)} bands, over Aalen-Johansen steps.'
     )
@@ -176,11 +184,14 @@ def _hazard(findings: Findings, look: Look, cause: str, suffix: str) -> Plot:
         look, follow_up.index, in_unit(findings, "Time"), in_unit(findings, name, "1 / ")
     )
     table = _of_cause(findings.tables["hazard"], cause)
-    table = table[(table["time"] > findings.facts["start"]) & (table["time"] <= findings.facts["horizon"])]
+    table = table[table["time"].between(findings.facts["first_events"], findings.facts["horizon"])]
     _bands(look, axes, table, follow_up)
     next(iter(axes.values())).set_ylim(0, min(table["upper"].max(), 2 * table["mean"].max()) * 1.03)
-    legend(look, figure)
-    caption = f"{name} up to the horizon: posterior means and pointwise {percent(findings)} bands."
+    _legend(findings, look, figure)
+    caption = (
+        f"{name} from the first events to the horizon: posterior means and pointwise "
+        f"{percent(findings)} bands."
+    )
     return Plot("hazard" + suffix, figure, caption + averaging(findings, False) + note)
 
 
@@ -200,9 +211,12 @@ def _hazard_ratio(findings: Findings, look: Look, factor: str, cause: str, suffi
     for title, own in table.groupby(titles, sort=False):
         axes[title].axhline(1, color=GREY, linewidth=0.7, linestyle=":")
         band(axes[title], own, "time")
-    reach = np.clip(np.abs(np.log(table[["lower", "upper"]])).quantile(0.9).max(), np.log(2), np.log(50))
+    reach = np.clip(np.abs(np.log(table[["lower", "upper"]])).quantile(0.75).max(), np.log(2), np.log(50))
     next(iter(axes.values())).set(yscale="log", ylim=np.exp([-1.2 * reach, 1.2 * reach]))
-    caption = f"{name} up to the horizon: posterior medians and pointwise {percent(findings)} bands."
+    caption = (
+        f"{name} from the first events to the horizon: posterior medians and pointwise "
+        f"{percent(findings)} bands."
+    )
     stem = "hazard_ratio" if factor == "group" else "arm_hazard_ratio"
     return Plot(stem + suffix, figure, caption + averaging(findings, True) + note)
 
@@ -231,7 +245,10 @@ def _profiles(findings: Findings, look: Look) -> Plot:
             own = table[(table["profile"] == profile) & (table["group"] == group)]
             band(panel, own[own["time"] <= follow_up[group]], "time", profile, **style)
     legend(look, figure)
-    caption = f"{name} at the given covariate values, with {percent(findings)} bands. Other covariates are each group's own."
+    caption = (
+        f"{name} at the given covariate values, with {percent(findings)} bands. Other "
+        "covariates are each group's own."
+    )
     return Plot("profile_survival", figure, caption + note)
 
 

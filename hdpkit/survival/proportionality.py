@@ -1,7 +1,7 @@
 """The score test of proportional hazards (Grambsch and Therneau 1994), stratified by group.
 
-It asks whether a coefficient drifts with the rank of the event time. Ties are Breslow's, and an interval-censored
-event stands at the middle of its interval.
+It asks whether a coefficient drifts with the rank of the event time. Ties are Breslow's, and an
+interval-censored event stands at the middle of its interval.
 """
 
 import numpy as np

@@ -29,9 +29,9 @@ class SurvivalFit:
     """Posterior draws of each group's hazard.
 
     With covariates, a group's curve is the average over its own subjects. The methods for curves take
-    `standardised=True` to average over all subjects instead, `at={"age": 60}` to set covariates to given values,
-    and `by="treatment"` for a curve for each arm, over all subjects in their own groups. With competing events,
-    survival is freedom from every event.
+    `standardised=True` to average over all subjects instead, `at={"age": 60}` to set covariates to given
+    values, and `by="treatment"` for a curve for each arm, over all subjects in their own groups. With
+    competing events, survival is freedom from every event.
     """
 
     table: pd.DataFrame = field(repr=False)
@@ -103,7 +103,8 @@ class SurvivalFit:
         at: Profile = None,
     ) -> dict[str, pd.DataFrame]:
         """A table for each array of draws that `evaluate` makes of a curve."""
-        times, parts = _times(times), {}
+        times = _times(times)
+        parts: dict[str, list[pd.DataFrame]] = {}
         for label, curve in self.predictor.curves(by, standardised, at).items():
             for name, draws in evaluate(curve, times).items():
                 part = estimates.over_time(draws, times, self.causes, self.model.chains, level, group=label)
@@ -143,7 +144,7 @@ class SurvivalFit:
         return self._labelled([table], "group", standardised=True)
 
     def contrast_curves(self, times: ArrayLike, level: float = 0.95, *, versus: Any = None) -> pd.DataFrame:
-        """The survival_difference and the hazard_ratio (by its posterior median) of each contrast over time."""
+        """Each contrast's survival_difference and hazard_ratio (a posterior median) over time."""
         table = contrasts.over_time(self.predictor, _times(times), versus, self.causes, level)
         return self._labelled([table], "group", standardised=True)
 
@@ -168,7 +169,10 @@ class SurvivalFit:
         return self._by_cause(parts)
 
     def proportional_hazards(self) -> pd.DataFrame:
-        """covariate, chi_square, degrees_of_freedom, p_value: a small p says that its effect changes with time."""
+        """covariate, chi_square, degrees_of_freedom, p_value.
+
+        A small p says that an effect changes with time.
+        """
         if not self.cohort.covariates.terms:
             raise InputError("This fit has no covariates, and assumes no proportional hazards.")
         means = self.predictor.coefficients.mean(axis=1)

@@ -30,7 +30,8 @@ class Fixed(Settings):
     )
     width: Positive | None = Field(
         None,
-        description="In units of time: the rectangular kernel's half-width, or 1/kappa for Ornstein-Uhlenbeck.",
+        description="In units of time: the rectangular kernel's half-width, or 1/kappa for "
+        "Ornstein-Uhlenbeck.",
     )
 
 
@@ -44,13 +45,17 @@ class Model(Sampling):
     )
     kernel: KernelName = Field(
         "adaptive",
-        description="adaptive learns its widths along the time axis. dykstra_laud allows only rising hazards.",
+        description="adaptive learns its widths along the time axis. dykstra_laud allows only rising "
+        "hazards.",
     )
     discount: Discount = Field(
         0.0, description="Discount of the groups' generalised gamma measures; 0 gives gamma measures."
     )
     root_discount: Discount = Field(0.0, description="The same for the common measure.")
-    fixed: Fixed = Field(Fixed(), description="Parameters to hold at a value; the rest are learned.")
+    fixed: Fixed = Field(
+        default_factory=lambda: Fixed.parse({}),
+        description="Parameters to hold at a value; the rest are learned.",
+    )
     cells: int = Field(
         32, ge=4, le=200, description="Number of locations of a classical kernel. The adaptive one learns it."
     )

@@ -23,6 +23,11 @@ def tabulate(data: Ingested, fit: SurvivalFit, outputs: Outputs) -> Findings:
     horizon, level, start = fit.horizon(outputs.horizon), outputs.level, fit.predictor.start
     end = float(fit.cohort.last_seen.max())
     times = _curve_times(start, end, [horizon, *(outputs.times or [])])
+    # Before the first few events, hazards and their ratios are the prior's.
+    first_events = min(
+        max(np.quantile(fit.cohort.midpoint[fit.cohort.cause > 0], 0.02), times[1]),
+        horizon / 10 + 0.9 * start,
+    )
     covariates, arms = bool(fit.cohort.covariates.terms), fit.predictor.arms
 
     tables = {"groups": _groups(fit, data.facts.get("exclusions") or {})}
@@ -45,7 +50,9 @@ def tabulate(data: Ingested, fit: SurvivalFit, outputs: Outputs) -> Findings:
         )
     if len(contrasts := fit.contrasts(horizon, level, versus=outputs.versus)):
         tables["contrasts"] = contrasts
-        tables["contrast_curves"] = fit.contrast_curves(times[1:], level, versus=outputs.versus)
+        tables["contrast_curves"] = fit.contrast_curves(
+            times[times >= first_events], level, versus=outputs.versus
+        )
     if fit.pooling_comparison is not None:
         tables["pooling_comparison"] = fit.pooling_comparison
     tables |= _observed(fit, _round_times(start, end, RISK_STEPS))
@@ -61,6 +68,7 @@ def tabulate(data: Ingested, fit: SurvivalFit, outputs: Outputs) -> Findings:
     facts = {
         "horizon": horizon,
         "start": start,
+        "first_events": float(first_events),
         "level": level,
         "time_unit": data.facts.get("time_unit"),
         "group_name": data.facts.get("group_name"),
@@ -130,7 +138,7 @@ def _observed(fit: SurvivalFit, times: np.ndarray) -> dict[str, pd.DataFrame]:
 
 
 def _reference(curve: ReferenceCurve, groups: list[Any], times: np.ndarray) -> pd.DataFrame:
-    """The curve for each of its groups, conditional like the estimates on survival to the first of `times`."""
+    """The curve for each of its groups, conditional like the estimates on survival to `times[0]`."""
     start = times[0]
     if curve.weibull:
         shape, scale = curve.weibull

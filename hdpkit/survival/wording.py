@@ -26,7 +26,10 @@ def empirical_name(findings: Findings) -> str:
 
 
 def averaging(findings: Findings, standardised: bool) -> str:
-    """A sentence, with a space in front, on whose covariates stand behind the numbers. Empty without covariates."""
+    """A sentence, with a space in front, on whose covariates stand behind the numbers.
+
+    Empty without covariates.
+    """
     if "coefficients" not in findings.tables:
         return ""
     return (

@@ -74,7 +74,7 @@ def survival_draws(trace, edges, times):
 
 
 def speed(path, *covariates):
-    """The least effective draws of S(t) at the quartiles of the event times, and the CPU seconds of sampling."""
+    """The least effective draws of S(t) at the events' quartiles, and the CPU seconds of sampling."""
     table = pd.read_csv(path)
     model, began = compiled(table, covariates), time.process_time()
     trace = sample(model, 1)

@@ -24,7 +24,10 @@ def lung():
 
 @pytest.fixture(scope="session")
 def trial():
-    """Three centres with exponential lifetimes. The drug halves the hazard, and older subjects get it more often."""
+    """Three centres with exponential lifetimes.
+
+    The drug halves the hazard, and older subjects get it more often.
+    """
     rng = np.random.default_rng(2)
     centre = np.arange(900) % 3
     age = rng.normal(55 + 5 * centre, 10)

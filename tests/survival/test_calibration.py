@@ -1,7 +1,7 @@
 """The joint-distribution test (Geweke 2004), with independent replicates.
 
-Parameters are drawn from the prior, and data from them. They are then a draw from the posterior, and sweeps that
-start there must leave the joint law of parameters and data as it was.
+Parameters are drawn from the prior, and data from them. They are then a draw from the posterior, and sweeps
+that start there must leave the joint law of parameters and data as it was.
 """
 
 from itertools import product
@@ -54,8 +54,8 @@ class Experiment:
         self.groups = len(latent.events)
         # Concentrations are low, so that the measures matter at this size of sample.
         group, root = (
-            Family(discount, log_stirling_table(len(GROUP), len(GROUP), discount), 1.7, 0.6, largest)
-            for discount, largest in ((self.model.discount, 9.0), (self.model.root_discount, np.inf))
+            Family(discount, log_stirling_table(len(GROUP), len(GROUP), discount), 1.7, 0.6)
+            for discount in (self.model.discount, self.model.root_discount)
         )
         design = preparation.prepare_design(latent, GRID, self.model, 0.3)
         self.design = design._replace(
@@ -64,16 +64,14 @@ class Experiment:
             base_mass=np.linspace(0, 1, len(design.base_mass)) ** (1 if len(design.kernel) else 1.5),
             trend_sd=np.array([0.5, 0.4, 0.3]),
             spread_sd=np.array([0.5, 0.4, 0.3]),
-            log_length_prior=-0.4 - (np.arange(len(GRID.edges)) / 4) ** 2,
+            log_cut_odds=np.linspace(0.5, -1.5, len(GRID.widths)),
             coefficient_sd=0.5,
         )
-        weights = np.exp([self.design.log_length_prior[np.diff(edges)].sum() for edges in PARTITIONS])
+        weights = np.exp([self.design.log_cut_odds[edges[:-1]].sum() for edges in PARTITIONS])
         self.partition_law = weights / weights.sum()
 
     def concentration(self, family):
-        while (value := np.exp(self.rng.normal(family.prior_mean, family.prior_sd))) > family.largest:
-            pass
-        return value
+        return np.exp(self.rng.normal(family.prior_mean, family.prior_sd))
 
     def masses(self, family, means, concentration):
         logs = [log_tempered_stable(family.discount, concentration * mean, 1.0, self.rng) for mean in means]
@@ -108,7 +106,10 @@ class Experiment:
         return state.hazard[GROUP % self.groups] * np.exp(self.covariates.values @ coefficients)[:, None]
 
     def simulate(self, hazards):
-        """From each cause's hazards, shaped subject, bin. The first event in any bin and of any cause counts."""
+        """From each cause's hazards, shaped subject, bin.
+
+        The first event in any bin and of any cause counts.
+        """
         rng, size = self.rng, len(GROUP)
         entry = rng.uniform(0, 0.4, size) * self.delayed
         censoring = np.minimum(entry + rng.uniform(0.1, 1.5, size), 1)

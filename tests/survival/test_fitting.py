@@ -25,18 +25,29 @@ def assert_covers(draws, truth):
     assert (np.abs(draws.mean(axis=(0, 1)) - truth) < 4 * draws.std(axis=(0, 1))).all()
 
 
-@pytest.mark.parametrize("kernel", ["adaptive", "rectangular"])
-def test_units_row_order_and_cores_change_nothing(lung, kernel):
+def test_units_row_order_and_cores_change_nothing(lung):
     table = lung.assign(group=lung["sex"])
-    first = survival.fit(table, covariates=["age"], kernel=kernel, **QUICK)
+    first = survival.fit(table, covariates=["age"], **QUICK)
     changed = table.assign(time=table["time"] / 365.25, age=table["age"] * 12 + 1000).sample(
         frac=1, random_state=1
     )
     with execution(threads=2):
-        second = survival.fit(changed, covariates=["age"], kernel=kernel, **QUICK)
+        second = survival.fit(changed, covariates=["age"], **QUICK)
     times = np.array([30, 365, 2000])
     assert second.survival_draws(times / 365.25) == pytest.approx(first.survival_draws(times), abs=1e-5)
     assert 12 * second.draws["coefficients"] == pytest.approx(first.draws["coefficients"], abs=1e-7)
+
+
+@pytest.mark.parametrize("kernel", ["ornstein_uhlenbeck", "rectangular"])
+def test_a_classical_kernel_does_not_depend_on_the_unit(kernel):
+    """Rounding errors send these chains apart, so they agree only within Monte Carlo error."""
+    table = exponentials(100)
+    years, days = (
+        survival.fit(table.assign(time=table["time"] * unit), kernel=kernel, **QUICK) for unit in (1, 365)
+    )
+    assert days.draws["width"] == pytest.approx(365 * years.draws["width"].flat[0])
+    first, second = years.survival([0.3, 1]), days.survival([0.3 * 365, 365])
+    assert (np.abs(first["mean"] - second["mean"]) < 5 * np.hypot(first["mcse"], second["mcse"])).all()
 
 
 def test_near_ties_are_ties():
@@ -55,7 +66,9 @@ def test_coarse_ties_agree_with_kaplan_meier():
 
 def test_a_burst_of_early_deaths_in_one_group_is_followed():
     table = exponentials(3000, rate=0.3)
-    table.loc[table.index[:300:2], ["time", "event"]] = [[day / 365, True] for day in range(5)] * 30
+    table.loc[table.index[:300:2], ["time", "event"]] = [
+        [max(time, 0), True] for time in np.linspace(-0.002, 0.01, 150)
+    ]
     fit = survival.fit(table, **QUICK)
     for index, rows in enumerate(fit.cohort.members()):
         steps = empirical.steps(fit.cohort.take(rows)).query("0.01 < time < 3")
@@ -111,6 +124,16 @@ def test_awkward_rows_are_kept(pooling, kernel):
     assert fit.summary(5)[["mean", "lower", "upper"]].notna().all(axis=None)
     if kernel == "dykstra_laud":
         assert (np.diff(fit.draws["scaled_hazard"]) >= -1e-5 * fit.draws["scaled_hazard"][..., 1:]).all()
+
+
+@pytest.mark.parametrize("kernel", ["adaptive", "rectangular"])
+def test_the_width_follows_the_data(kernel):
+    smooth = exponentials(300)
+    clustered = smooth.assign(time=np.ceil(smooth["time"]) + 0.2 * (smooth["time"] % 1))
+    wide, narrow = (
+        survival.fit(table, kernel=kernel, **QUICK).draws["width"] for table in (smooth, clustered)
+    )
+    assert np.median(narrow) < 0.7 * np.median(wide)
 
 
 def test_a_level_without_events_has_a_finite_coefficient():

@@ -74,7 +74,10 @@ class Curve:
         return Values(np.maximum(least - np.log(alive), 0) * (times > self.start), dying / alive)
 
     def integrals(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The restricted mean (draw, time) and the cumulative incidence (cause, draw, time). A time may be inf."""
+        """The restricted mean (draw, time) and the cumulative incidence (cause, draw, time).
+
+        A time may be inf.
+        """
         clipped, edges = np.maximum(times, self.start), self.grid.edges * self.grid.scale
         knots = np.unique(
             np.concatenate([[self.start], clipped, edges[(edges > self.start) & (edges < times.max())]])
@@ -84,12 +87,16 @@ class Curve:
         lived, struck = 0.0, 0.0
         for part in self.parts:
             rates = np.stack([hazard[:, bins] for hazard in part.hazards]).astype(float) / self.grid.scale
+            passed = np.cumulative_sum(rates[..., :-1] * lengths[:-1], axis=-1, include_initial=True)
+            exposure = np.zeros_like(rates)
             for weight, risk in self._nodes(part):
-                total = np.einsum("cdt,cdt->dt", risk, rates)
-                leaving = -np.expm1(-total * lengths)
-                spent = weight * leaving / total
-                spent[:, 1:] *= np.cumprod(1 - leaving[:, :-1], axis=1)
-                lived, struck = lived + spent, struck + risk * rates * spent
+                falling = np.einsum("cdt,cdt->dt", -risk, rates)
+                spent = np.exp(np.einsum("cdt,cdt->dt", -risk, passed))
+                spent *= np.expm1(falling * lengths)
+                spent *= weight / falling
+                lived += spent
+                exposure += risk * spent
+            struck += rates * exposure
         places = np.searchsorted(knots, clipped)
         area, incidence = (
             np.cumulative_sum(x, axis=-1, include_initial=True)[..., places] for x in (lived, struck)

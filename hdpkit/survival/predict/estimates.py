@@ -15,7 +15,7 @@ def by_mean(draws: np.ndarray, chains: int, level: float) -> dict[str, np.ndarra
 
 
 def by_median(draws: np.ndarray, chains: int, level: float) -> dict[str, np.ndarray]:
-    """The same with the posterior median under `mean`, for quantities whose posterior mean may be infinite."""
+    """The same with the posterior median under `mean`, for quantities whose mean may be infinite."""
     draws = draws.reshape(len(draws), -1)
     lower, upper = bounds(draws, level)
     batches = np.array([np.median(batch, axis=0) for batch in np.array_split(draws, BATCHES * chains)])

@@ -16,12 +16,12 @@ class Population(NamedTuple):
 
 
 def reduce_population(values: np.ndarray, coefficients: np.ndarray, centres: np.ndarray) -> Population:
-    """From covariates (row, term), coefficients (cause, draw, term) and the baselines' covariates (cause, term)."""
+    """From covariates (row, term), coefficients (cause, draw, term) and centres (cause, term)."""
     causes, _, terms = coefficients.shape
     if terms == 0:
         return Population(np.ones((1, 1)), np.ones((1, causes, 1)))
     # Distances between rows are those of their log risks, over all draws and causes.
-    metric = np.linalg.qr(coefficients.reshape(-1, terms), mode="r")
+    metric = np.linalg.qr(coefficients.reshape(-1, terms)).R
     strata = _stratify(values @ metric.T)
     weights = np.array([len(rows) for rows in strata])[:, None] / len(values)
     means = np.array([values[rows].mean(axis=0) for rows in strata])

@@ -41,7 +41,10 @@ class Predictor:
     def curves(
         self, by: Factor = "group", standardised: bool = False, at: Mapping[str, Any] | None = None
     ) -> dict[Any, Curve]:
-        """A curve for each group or arm. Covariates named in `at` are set to those values in every subject."""
+        """A curve for each group or arm.
+
+        Covariates named in `at` are set to those values in every subject.
+        """
         at, groups = dict(at or {}), list(enumerate(self.cohort.groups))
         if by == "group":
             return {label: self._curve({g: 1.0}, standardised, at) for g, label in groups}

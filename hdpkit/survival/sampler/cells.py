@@ -6,6 +6,9 @@ from hdpkit.jit import subroutine
 from hdpkit.survival.sampler.measures import laplace_exponent
 from hdpkit.survival.sampler.records import MULTIPLIER, Design, State
 
+# A difference of running totals that is this much smaller than they are has lost too many digits.
+CANCELLED = 1e-6
+
 
 @subroutine
 def cell_base(design: Design, start: int, stop: int) -> float:
@@ -18,6 +21,10 @@ def cell_totals(design: Design, state: State, group: int, start: int, stop: int)
     """n_gj and K_gj. Within a cell the kernel is 1 over the cell's base mass."""
     side = state.side[group]
     exposure = state.sums[side, group, stop, 0] - state.sums[side, group, start, 0]
+    if exposure < CANCELLED * state.sums[side, group, stop, 0]:
+        exposure = 0.0
+        for slot in range(start, stop):
+            exposure += state.sums[side, group, slot, MULTIPLIER] * state.slot_exposure[group, slot]
     return state.counts[group, stop] - state.counts[group, start], exposure / cell_base(design, start, stop)
 
 
@@ -33,7 +40,7 @@ def root_exposure(design: Design, state: State, pool: int, start: int, stop: int
 
 @subroutine
 def sum_slots(design: Design, state: State, group: int, level: float, tilt: float, bend: float) -> None:
-    """Make the group's running totals under this trend its current ones; flipping `side` brings back the last."""
+    """Set the group's running totals under this trend; flipping `side` brings back the old ones."""
     state.side[group] = 1 - state.side[group]
     sums = state.sums[state.side[group], group]
     plain = first = second = first_square = cross = second_square = 0.0

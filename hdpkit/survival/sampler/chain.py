@@ -22,6 +22,8 @@ from hdpkit.survival.settings import Model
 # Sweeps are thinned so that large fits store few, nearly independent draws.
 VALUES_PER_SWEEP = 400
 MOST_THINNING = 12
+# Imputed times hold the hazards back, the more so the more there are.
+IMPUTED_THINNING, IMPUTED_PER_SWEEP = 8, 400
 # Events wander among a classical kernel's locations by a random walk, which slows as they grow in number.
 EVENTS_PER_SWEEP = 60
 # A hazard that would underflow in single precision is raised to this, so that ratios exist.
@@ -45,6 +47,10 @@ class HazardSampler:
         ]
         if model.kernel == "adaptive":
             self.thinning = min(MOST_THINNING, 2 + len(self.labels) * len(grid.widths) // VALUES_PER_SWEEP)
+            imputed = cohort.in_interval[cohort.cause > 0]
+            self.thinning += math.ceil(
+                imputed.mean() * (IMPUTED_THINNING + imputed.sum() / IMPUTED_PER_SWEEP)
+            )
             self.block_draws = math.ceil(200 / self.thinning)
         else:
             self.thinning, self.block_draws = 6 + int(np.count_nonzero(cohort.cause)) // EVENTS_PER_SWEEP, 30
@@ -88,7 +94,7 @@ class HazardSampler:
         return draws
 
     def watch(self, draws: Draws) -> Draws:
-        """Hyperparameters, coefficients and the baseline cumulative hazard at quartiles of the event times."""
+        """Hyperparameters, coefficients and baseline cumulative hazards at the events' quartiles."""
         watched = {}
         for cause, (subjects, latent) in enumerate(self.data, start=1):
             suffix = cause_suffix(cause)
@@ -106,7 +112,8 @@ class HazardSampler:
             quartiles = np.searchsorted(running, np.array([0.5, 0.25, 0.75]) * running[-1]) + 1
             for rank, group in enumerate(groups):
                 for stop in quartiles[: 3 if rank == 0 else 1]:
-                    name = f"cumulative_hazard{suffix}[{self.labels[group]}, {self.grid.edges[stop] * self.grid.scale:.4g}]"
+                    time = self.grid.edges[stop] * self.grid.scale
+                    name = f"cumulative_hazard{suffix}[{self.labels[group]}, {time:.4g}]"
                     watched[name] = (
                         draws["scaled_hazard" + suffix][:, :, group, :stop] @ self.grid.widths[:stop]
                     )

@@ -5,10 +5,36 @@ import math
 import numpy as np
 
 from hdpkit.jit import subroutine
+from hdpkit.mcmc.variates import log_gamma_variate
 from hdpkit.survival.sampler.cells import cell_base, cell_totals, root_exposure
-from hdpkit.survival.sampler.measures import draw_atoms, draw_mass, log_marginal
+from hdpkit.survival.sampler.measures import SMALLEST_MASS, draw_atoms, draw_mass, log_marginal
 from hdpkit.survival.sampler.metropolis import RANDOM_WALK_RATE, accepts, log_prior_change, tuned
-from hdpkit.survival.sampler.records import CONCENTRATION, ROOT_CONCENTRATION, Design, State
+from hdpkit.survival.sampler.records import (
+    CONCENTRATION,
+    MULTIPLIER,
+    ROOT_CONCENTRATION,
+    Design,
+    Family,
+    State,
+)
+
+
+@subroutine
+def _settle(
+    family: Family,
+    steps: np.ndarray,
+    pool: int,
+    old: float,
+    new: float,
+    log_ratio: float,
+    gain: float,
+    rng: np.random.Generator,
+) -> float:
+    """Finish a random walk in a log concentration, given the likelihood ratio, and tune its step."""
+    log_ratio += log_prior_change(math.log(old), math.log(new / old), family.prior_mean, family.prior_sd)
+    accepted = accepts(log_ratio, rng)
+    steps[pool] = tuned(steps[pool], accepted, RANDOM_WALK_RATE, gain)
+    return new if accepted else old
 
 
 @subroutine
@@ -16,22 +42,15 @@ def update_concentration(
     design: Design, state: State, pool: int, gain: float, rng: np.random.Generator
 ) -> None:
     """a given the root, with the groups' masses and tables integrated out."""
-    family, old = design.group, state.concentration[pool]
-    step = state.steps[pool, CONCENTRATION] * rng.standard_normal()
-    new = old * math.exp(step)
-    log_ratio = log_prior_change(math.log(old), step, family.prior_mean, family.prior_sd)
-    for group in range(pool * design.pool_size, (pool + 1) * design.pool_size):
-        for cell in range(state.cell_count[pool]):
-            count, exposure = cell_totals(
-                design, state, group, state.starts[pool, cell], state.starts[pool, cell + 1]
-            )
-            log_ratio += log_marginal(family, state.root_mass[pool, cell], new, count, exposure)
-            log_ratio -= log_marginal(family, state.root_mass[pool, cell], old, count, exposure)
-    accepted = new <= family.largest and accepts(log_ratio, rng)
-    state.concentration[pool] = new if accepted else old
-    state.steps[pool, CONCENTRATION] = tuned(
-        state.steps[pool, CONCENTRATION], accepted, RANDOM_WALK_RATE, gain
-    )
+    old, steps, log_ratio = state.concentration[pool], state.steps[CONCENTRATION], 0.0
+    new = old * math.exp(steps[pool] * rng.standard_normal())
+    for cell in range(state.cell_count[pool]):
+        start, stop = state.starts[pool, cell], state.starts[pool, cell + 1]
+        for group in range(pool * design.pool_size, (pool + 1) * design.pool_size):
+            count, exposure = cell_totals(design, state, group, start, stop)
+            log_ratio += log_marginal(design.group, state.root_mass[pool, cell], new, count, exposure)
+            log_ratio -= log_marginal(design.group, state.root_mass[pool, cell], old, count, exposure)
+    state.concentration[pool] = _settle(design.group, steps, pool, old, new, log_ratio, gain, rng)
 
 
 @subroutine
@@ -53,20 +72,14 @@ def update_root_concentration(
     design: Design, state: State, pool: int, gain: float, rng: np.random.Generator
 ) -> None:
     """c given the tables, with the root's masses and atoms integrated out."""
-    family, old = design.root, state.root_concentration[pool]
-    step = state.steps[pool, ROOT_CONCENTRATION] * rng.standard_normal()
-    new = old * math.exp(step)
-    log_ratio = log_prior_change(math.log(old), step, family.prior_mean, family.prior_sd)
+    old, steps, log_ratio = state.root_concentration[pool], state.steps[ROOT_CONCENTRATION], 0.0
+    new = old * math.exp(steps[pool] * rng.standard_normal())
     for cell in range(state.cell_count[pool]):
         start, stop = state.starts[pool, cell], state.starts[pool, cell + 1]
         base, exposure = cell_base(design, start, stop), root_exposure(design, state, pool, start, stop)
-        log_ratio += log_marginal(family, base, new, state.root_tables[pool, cell], exposure)
-        log_ratio -= log_marginal(family, base, old, state.root_tables[pool, cell], exposure)
-    accepted = new <= family.largest and accepts(log_ratio, rng)
-    state.root_concentration[pool] = new if accepted else old
-    state.steps[pool, ROOT_CONCENTRATION] = tuned(
-        state.steps[pool, ROOT_CONCENTRATION], accepted, RANDOM_WALK_RATE, gain
-    )
+        log_ratio += log_marginal(design.root, base, new, state.root_tables[pool, cell], exposure)
+        log_ratio -= log_marginal(design.root, base, old, state.root_tables[pool, cell], exposure)
+    state.root_concentration[pool] = _settle(design.root, steps, pool, old, new, log_ratio, gain, rng)
 
 
 @subroutine
@@ -96,3 +109,32 @@ def update_masses(design: Design, state: State, pool: int, rng: np.random.Genera
             state.mass[group, cell] = draw_mass(
                 design.group.discount, root_mass, state.concentration[pool], jumps, exposure, rng
             )
+
+
+@subroutine
+def rescale_root(design: Design, state: State, pool: int, rng: np.random.Generator) -> None:
+    """Redraw a gamma root's total from its prior. The levels and a make up for it, so no hazard changes."""
+    cells, root_concentration, total = state.cell_count[pool], state.root_concentration[pool], 0.0
+    for cell in range(cells):
+        total += state.root_mass[pool, cell]
+    growth = log_gamma_variate(root_concentration, rng) - math.log(root_concentration * total)
+    level = state.trend[pool, 0] if design.pool_size == 1 else state.common_trend[0]
+    log_ratio = log_prior_change(level, -growth, design.trend_mean[0], design.trend_sd[0])
+    log_concentration = math.log(state.concentration[pool])
+    log_ratio += log_prior_change(log_concentration, -growth, design.group.prior_mean, design.group.prior_sd)
+    if not accepts(log_ratio, rng):
+        return
+    factor, inverse = math.exp(growth), math.exp(-growth)
+    state.concentration[pool] *= inverse
+    if design.pool_size > 1:
+        state.common_trend[0] -= growth
+    for cell in range(cells):
+        state.root_mass[pool, cell] = max(factor * state.root_mass[pool, cell], SMALLEST_MASS)
+    for group in range(pool * design.pool_size, (pool + 1) * design.pool_size):
+        state.trend[group, 0] -= growth
+        for cell in range(cells):
+            state.mass[group, cell] *= factor
+        sums = state.sums[state.side[group], group]
+        for slot in range(len(sums)):
+            for column in range(MULTIPLIER + 1):
+                sums[slot, column] *= inverse

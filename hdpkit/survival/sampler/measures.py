@@ -1,7 +1,7 @@
 """One cell's mass under a generalised gamma measure, at either level of the hierarchy.
 
-A mass with prior `mean` m and `concentration` a has Laplace transform exp(-a m psi(u / a)), where
-psi(u) = ((1 + u)^discount - 1) / discount, or log(1 + u) for the gamma measure at discount 0. Its likelihood is
+A mass with prior `mean` m and `concentration` a has Laplace transform exp(-a m psi(u / a)), where psi(u) =
+((1 + u)^discount - 1) / discount, or log(1 + u) for the gamma measure at discount 0. Its likelihood is
 mass^count exp(-mass exposure). The `count` items sit at atoms of the measure: events at a group's tables, and
 tables at the root's atoms.
 """
@@ -29,7 +29,10 @@ def laplace_exponent(log_tilt: float, discount: float) -> float:
 
 @subroutine
 def _sum_over_atoms(log_stirling: np.ndarray, count: int, log_shape: float) -> tuple[int, float, float]:
-    """Of the log-concave terms S(count, k) shape^k: the first k that matters, the largest log, and the sum over it."""
+    """Sum the log-concave terms S(count, k) shape^k.
+
+    Returns the first k that matters, the log of the largest term, and the sum in units of that term.
+    """
     mode, high = 1, count
     while mode < high:
         middle = (mode + high) // 2
@@ -95,7 +98,10 @@ def draw_mass(
     exposure: float,
     rng: np.random.Generator,
 ) -> float:
-    """The tilted measure's total plus the occupied atoms, whose gamma shape is jumps = count - discount atoms."""
+    """The tilted measure's total plus the occupied atoms.
+
+    Their gamma shape, `jumps`, is count - discount * atoms.
+    """
     shape, rate = concentration * mean, concentration + exposure
     if discount == 0.0:
         mass = math.exp(log_gamma_variate(shape + jumps, rng)) / rate

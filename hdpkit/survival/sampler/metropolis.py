@@ -30,7 +30,10 @@ def log_prior_change(value: float, step: float, mean: float, sd: float) -> float
 
 @subroutine
 def factorise(factor: np.ndarray, size: int, least: float) -> None:
-    """Cholesky's factor of the lower triangle, in place. No pivot falls below `least`, so it always exists."""
+    """Cholesky's factor of the lower triangle, in place.
+
+    No pivot falls below `least`, so it always exists.
+    """
     for row in range(size):
         for column in range(row + 1):
             value = factor[row, column]

@@ -20,25 +20,29 @@ from hdpkit.survival.sampler.records import (
 from hdpkit.survival.sampler.subjects import sum_exposure
 from hdpkit.survival.settings import Model
 
-# The priors, as docs/models/survival.md lists them. Triples are for the level, the tilt and the bend of a trend.
-LOG_CONCENTRATION = (4.0, 1.5)
-LOG_ROOT_CONCENTRATION = (4.0, 1.5, np.inf)
-TREND_SD = (2.0, 1.0, 0.6)
-SPREAD_SD = (0.6, 0.3, 0.1)
+# The priors, as docs/models/survival.md lists them. Triples are for the level, the tilt and the bend of a
+# trend.
+LOG_CONCENTRATION = (3.7, 1.0)
+LOG_ROOT_CONCENTRATION = (4.5, 1.2)
+TREND_SD = (2.0, 1.0, 0.8)
+SPREAD_SD = (0.7, 0.4, 0.1)
 COEFFICIENT_SD = 2.5
-# One concentration serves all groups. Its ceiling falls as events grow, so that a large group's curve follows its
-# own data even when most groups are alike.
-CEILING, LEAST_CEILING = 4000.0, 60.0
-# The adaptive kernel: prior odds of a cut at each edge, the length in bins past which a cell is unlikely, and the
-# share of the bins over which base mass builds up. Little mass early on lets a hazard start with a dip or a burst.
-CUT_ODDS, LONG_CELL, RAMP = 0.15, 10, 0.4
+# The adaptive kernel expects about CUTS cuts anywhere, and more in the first bins, where base mass also
+# builds up slowly. That lets a hazard start with a dip or a burst.
+CUTS, EARLY_CUT_BINS, RAMP_BINS = 4, 6, 15
 # Stirling numbers take memory, and a classical kernel's chain takes time, in the square of the events.
 MAX_EVENTS_BEYOND_DEFAULT = 8000
+MAX_INTERVALS = 50_000
 
 
 def prepare_subjects(cohort: Cohort, grid: Grid, cause: int, merged: bool) -> tuple[Subjects, Latent]:
     """The records of the data, with the coefficients at 0. `merged` makes one group of all."""
     intervals = np.flatnonzero(cohort.in_interval)
+    if len(intervals) > MAX_INTERVALS:
+        raise InputError(
+            f"{len(intervals):,} events are interval-censored, and at most {MAX_INTERVALS:,} can be imputed. "
+            "Fit a sample, or give each event the end of its interval as its time."
+        )
     intervals = intervals[cohort.take(intervals).canonical_order()]
     order = np.concatenate([intervals, np.flatnonzero(~cohort.in_interval)])
     cohort = cohort.take(order) if len(intervals) else cohort
@@ -96,12 +100,13 @@ def prepare_design(latent: Latent, grid: Grid, model: Model, width: float | None
         model.kernel != "adaptive" or model.discount or model.root_discount
     ):
         raise InputError(
-            f"There are {events.sum():,} events, and classical kernels and generalised gamma measures take at most "
+            f"There are {events.sum():,} events, and classical kernels and generalised gamma measures "
+            "take at most "
             f"{MAX_EVENTS_BEYOND_DEFAULT:,}. Leave kernel, discount and root_discount at their defaults."
         )
     if model.kernel == "adaptive":
         kernel, basis = np.empty((0, 0)), grid.trend_basis(events)
-        masses = np.minimum(np.arange(1, len(basis) + 1) / (RAMP * len(basis)), 1) ** 3
+        masses = np.minimum(np.arange(1, len(basis) + 1) / RAMP_BINS, 1) ** 3
         expected, unit = exposure.sum(), grid.scale
     else:
         kernel, basis = kernel_table(grid, model, width) / model.cells, np.tile([1.0, 0, 0], (model.cells, 1))
@@ -111,48 +116,46 @@ def prepare_design(latent: Latent, grid: Grid, model: Model, width: float | None
     pool_size = len(latent.events) if model.pooling == "partial" else 1
     by_group = latent.events.sum(axis=1)
     by_pool = by_group.reshape(-1, pool_size).sum(axis=1)
-    ceiling = max(LEAST_CEILING, CEILING / np.sqrt(events.sum() + 1))
     return Design(
         pool_size=pool_size,
         widths=grid.widths,
         base_mass=np.append(0.0, np.cumsum(masses / masses.sum())),
         basis=basis,
         kernel=kernel,
-        group=_family(
-            model.discount, by_group.max(), model.fixed.concentration, (*LOG_CONCENTRATION, ceiling)
-        ),
+        group=_family(model.discount, by_group.max(), model.fixed.concentration, LOG_CONCENTRATION),
         root=_family(
-            model.root_discount, by_pool.max(), model.fixed.root_concentration, LOG_ROOT_CONCENTRATION
+            model.root_discount,
+            by_pool.max(),
+            model.fixed.root_concentration,
+            LOG_ROOT_CONCENTRATION,
         ),
         trend_mean=np.array([np.log(level), 0.0, 0.0]),
         trend_sd=np.array(TREND_SD) * learned,
         spread_sd=np.array(SPREAD_SD) * learned,
-        log_length_prior=np.log(CUT_ODDS) - (np.arange(len(basis) + 1) / LONG_CELL) ** 4,
+        log_cut_odds=np.log(CUTS / len(basis) + np.exp(-np.arange(len(basis)) / EARLY_CUT_BINS)),
         coefficient_sd=COEFFICIENT_SD,
     )
 
 
-def _family(discount: float, events: int, fixed: float | None, prior: tuple[float, ...]) -> Family:
+def _family(discount: float, events: int, fixed: float | None, prior: tuple[float, float]) -> Family:
     table = log_stirling_table(int(events), int(events), discount) if discount > 0 else np.empty((0, 0))
-    return Family(discount, table, *map(float, prior if fixed is None else (np.log(fixed), 0.0, np.inf)))
+    return Family(discount, table, *(prior if fixed is None else (float(np.log(fixed)), 0.0)))
 
 
 def initial_state(design: Design, rng: np.random.Generator, groups: int) -> State:
     """Flat hazards at the crude rate, with the hyperparameters scattered over their priors."""
     pools, slots, bins = groups // design.pool_size, len(design.basis), len(design.widths)
     adaptive = len(design.kernel) == 0
-    cells = min(slots, int(1 + rng.integers(slots // 8, slots // 3 + 1))) if adaptive else slots
+    cells = min(slots, int(rng.integers(2, 3 * CUTS))) if adaptive else slots
     starts = np.full((pools, slots + 1), slots)
     starts[:, :cells] = np.arange(cells) * slots // cells
     root_mass = np.diff(design.base_mass[starts], append=1.0)
     spread = design.spread_sd * rng.uniform(0.3, 1, 3) if design.pool_size > 1 else design.trend_sd.copy()
-    steps = np.ones((pools, 3))
-    steps[:, COEFFICIENTS] = 0.8
+    steps = np.ones((3, pools))
+    steps[COEFFICIENTS] = 0.8
 
     def concentrations(family: Family) -> np.ndarray:
-        return np.minimum(
-            np.exp(family.prior_mean + family.prior_sd * rng.uniform(-1, 1, pools)), family.largest
-        )
+        return np.exp(family.prior_mean + family.prior_sd * rng.uniform(-1, 1, pools))
 
     return State(
         hazard=np.full((groups, bins), np.exp(design.trend_mean[0])),
@@ -175,12 +178,14 @@ def initial_state(design: Design, rng: np.random.Generator, groups: int) -> Stat
         side=np.zeros(groups, np.int64),
         steps=steps,
         slot_work=np.zeros(slots + 1),
+        new_cells=np.zeros((3, 2)),
     )
 
 
 def newton_scratch(state: State, terms: int) -> Newton:
     size = max(terms, 3)
-    return Newton(np.zeros(size), np.zeros((size, size)), *np.zeros((3, size)), np.zeros_like(state.trend))
+    gradient, drift, step, slope = np.zeros((4, size))
+    return Newton(gradient, np.zeros((size, size)), drift, step, slope, np.zeros_like(state.trend))
 
 
 def empty_trace(state: State, terms: int, draws: int) -> Trace:

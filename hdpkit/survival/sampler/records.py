@@ -1,15 +1,15 @@
 """What the compiled steps read and write. Times are in units of the grid's end.
 
-The axis of the measures is cut into *slots*, and a *cell* is a run of slots that carries one
-mass. Under the adaptive kernel the slots are the time bins and the cells are learned. Under a classical kernel
-each slot is a cell. A *pool* is a run of `pool_size` groups that share a root measure.
+The axis of the measures is cut into *slots*, and a *cell* is a run of slots that carries one mass. Under the
+adaptive kernel the slots are the time bins and the cells are learned. Under a classical kernel each slot is a
+cell. A *pool* is a run of `pool_size` groups that share a root measure.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-# Columns of `State.steps`.
+# Rows of `State.steps`.
 CONCENTRATION, ROOT_CONCENTRATION, COEFFICIENTS = range(3)
 # Last axis of `State.sums`. With z = (1, z_1, z_2), column r + s + (r s > 0) is the exposure times z_r z_s.
 MULTIPLIER = 6
@@ -24,8 +24,6 @@ class Family(NamedTuple):
     prior_mean: float
     prior_sd: float
     """0 fixes the concentration."""
-    largest: float
-    """Where that prior is cut off."""
 
 
 class Design(NamedTuple):
@@ -46,8 +44,8 @@ class Design(NamedTuple):
     trend_sd: np.ndarray
     """Zeros fix the trends."""
     spread_sd: np.ndarray
-    log_length_prior: np.ndarray
-    """Entry l is what a cell of l slots adds to the log prior of a partition."""
+    log_cut_odds: np.ndarray
+    """slot: prior odds that a cell starts there."""
     coefficient_sd: float
 
 
@@ -121,11 +119,16 @@ class State(NamedTuple):
     event_basis: np.ndarray
     """group, 3: z summed over events."""
     sums: np.ndarray
-    """side, group, slot edge, 7: running totals of exposure under the trend. The other side holds a proposal."""
+    """side, group, slot edge, 7: running totals of exposure under the trend.
+
+    The other side holds a proposal.
+    """
     side: np.ndarray
     steps: np.ndarray
-    """pool, 3: sizes of Metropolis steps, tuned during warm-up."""
+    """3, pool: sizes of Metropolis steps, tuned during warm-up."""
     slot_work: np.ndarray
+    new_cells: np.ndarray
+    """3, 2: scratch for the root mass and the log weight of proposed cells."""
 
 
 class Newton(NamedTuple):

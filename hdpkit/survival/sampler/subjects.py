@@ -1,4 +1,4 @@
-"""The steps that visit single rows: exposure, imputed times and the Cox coefficients, all given the hazards."""
+"""The steps that visit single rows, given the hazards: exposure, imputed times and Cox coefficients."""
 
 import math
 
@@ -153,7 +153,7 @@ def update_coefficients(
     rng: np.random.Generator,
 ) -> None:
     """A Langevin move of beta, which carries along the levels of groups whose covariates differ."""
-    terms, step, fraction = len(latent.coefficients), newton.step, state.steps[0, COEFFICIENTS]
+    terms, step, fraction = len(latent.coefficients), newton.step, state.steps[COEFFICIENTS, 0]
     _factorise_information(design, subjects, state, newton.factor)
     for term in range(terms):
         step[term] = 0.0
@@ -167,7 +167,7 @@ def update_coefficients(
     after = _score_coefficients(design, subjects, latent, state, newton, latent.spare_risk)
     backward = newton_step(newton, terms, fraction, False, rng)
     accepted = accepts(after - before + (0.0 if climbing else backward - forward), rng)
-    state.steps[0, COEFFICIENTS] = min(1.0, tuned(fraction, accepted, LANGEVIN_RATE, gain))
+    state.steps[COEFFICIENTS, 0] = min(1.0, tuned(fraction, accepted, LANGEVIN_RATE, gain))
     if not accepted:
         return
     for term in range(terms):

@@ -5,6 +5,7 @@ import numpy as np
 from hdpkit.jit import bare_kernel, subroutine
 from hdpkit.survival.sampler.cells import sum_slots
 from hdpkit.survival.sampler.hierarchy import (
+    rescale_root,
     update_concentration,
     update_masses,
     update_root_atoms,
@@ -48,8 +49,8 @@ def run_sweeps(
 ) -> None:
     """Fill `trace`, with `thinning` sweeps to a draw.
 
-    While `climbing`, at the start of warm-up, Newton moves ignore their proposal densities, which would hold a
-    chain that starts far from the mode.
+    While `climbing`, at the start of warm-up, Newton moves ignore their proposal densities, which would hold
+    a chain that starts far from the mode.
     """
     adaptive, groups = len(design.kernel) == 0, len(state.trend)
     for sweep in range(thinning * len(trace.hazard)):
@@ -80,6 +81,8 @@ def run_sweeps(
                 if design.root.discount > 0.0:
                     update_root_atoms(design, state, pool, rng)
             update_masses(design, state, pool, rng)
+            if design.root.discount == 0.0 and design.group.prior_sd > 0.0 and design.trend_sd[0] > 0.0:
+                rescale_root(design, state, pool, rng)
         for group in range(groups):
             if adaptive:
                 spread_cells(design, state, group)

@@ -1,8 +1,8 @@
 """Updates of the groups' log trends theta_g'z, given the tables and with the groups' masses integrated out.
 
-One Newton move serves three purposes: it moves one group's trend, or all trends by a common shift, or all their
-departures from the common trend by a change of spread. The last two also integrate out the root's masses, which
-would otherwise hold the trends in place.
+One Newton move serves three purposes: it moves one group's trend, or all trends by a common shift, or all
+their departures from the common trend by a change of spread. The last two also integrate out the root's
+masses, which would otherwise hold the trends in place.
 """
 
 import math
@@ -76,7 +76,7 @@ def _newton_move(
     climbing: bool,
     rng: np.random.Generator,
 ) -> bool:
-    """Move a parameter that stands `value` from its prior mean, and the trends with it by `newton.loading`."""
+    """Move a parameter, now `value` from its prior mean, and the trends with it by `newton.loading`."""
     step, loading, trend = newton.step, newton.loading, state.trend
     log_ratio = 0.0
     for visit in range(2):
