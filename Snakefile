@@ -17,7 +17,7 @@ report: "workflow/report/workflow.rst"
 
 
 wildcard_constraints:
-    run="[^/]+(/runs/[^/]+)?",
+    run=pipeline.any_run,
 
 
 rule all:

@@ -34,7 +34,7 @@ await() { # description command...
 enter() {
     local pid
     pid=$(recorded netns) || { echo "local Slurm is not running" >&2; exit 1; }
-    INSIDE=(nsenter --target="$pid" --net --mount --wd="$PWD")
+    INSIDE=(nsenter --target="$pid" --net --mount env --chdir="$PWD")
 }
 namespace_ready() { [ "$(cat "/proc/$(recorded netns)/comm")" = sleep ]; }
 node_idle() { [ "$("${INSIDE[@]}" sinfo -h -o %t)" = idle ]; }

@@ -1,6 +1,7 @@
 """The `hdpkit` command. Each verb imports what it needs, so that --help is instant."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -73,6 +74,8 @@ def _run(config: Path, options: list[str], slurm: bool) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the letters of a label
     parser = _parser()
     arguments, options = parser.parse_known_args()
     if arguments.verb == "run":

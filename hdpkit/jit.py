@@ -75,7 +75,8 @@ class KernelCache(NullCache):
 
 
 def _compiled(function: Function, cached: bool, **options: bool) -> Function:
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    shared: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**(shared | options))(function)
     if cached and function.__module__.startswith("hdpkit.") and (root := _cache_root()):
         compiled._cache = KernelCache(function, root)
     return cast(Function, compiled)

@@ -11,7 +11,13 @@ import pytest
 import hdpkit
 
 CALLEE = "from hdpkit.jit import subroutine\n@subroutine\ndef factor():\n    return {}\n"
-CALLER = "from hdpkit.callee import factor\nfrom hdpkit.jit import kernel\n@kernel\ndef scale(x):\n    return factor() * x\n"
+CALLER = """
+from hdpkit.callee import factor
+from hdpkit.jit import kernel
+@kernel
+def scale(x):
+    return factor() * x
+"""
 
 
 @pytest.fixture

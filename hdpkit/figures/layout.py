@@ -83,7 +83,8 @@ def legend(look: Look, figure: Figure, title: str | None = None) -> None:
     columns = figure.axes[0].get_gridspec().ncols  # type: ignore[union-attr]
     for axes in figure.axes:
         # matplotlib's own search would drop a user's label that starts with an underscore.
-        for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.containers):
+        artists: list[Any] = [*axes.lines, *axes.collections, *axes.patches, *axes.containers]
+        for artist in artists:
             label = str(artist.get_label() or "")
             titled = wrapped(look, label, 0.85 * look.width / columns) == axes.get_title("left")
             if label and not label.startswith(UNLABELLED) and not titled:

@@ -73,7 +73,8 @@ def forest(
         axes.autoscale_view()
         limits = axes.set_xlim(axes.get_xlim())
         for heights, ends, colors in intervals:
-            axes.hlines(heights, *np.clip(ends, *limits).T, colors=colors)
+            lower, upper = np.clip(ends, *limits).T
+            axes.hlines(heights, lower, upper, colors=colors)
         axes.set_title(wrapped(look, title, 0.7 * look.width / columns), loc="left")
     cells[0].set_yticks(range(len(rows)), [wrapped(look, name, 0.36 * look.width) for name in rows])
     cells[0].set_ylim(len(rows) - 0.5, -0.5)

@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.colors import is_color_like
+from matplotlib.rcsetup import cycler
 
 from hdpkit.errors import InputError
 from hdpkit.figures.settings import Look
@@ -65,7 +66,7 @@ def styled(look: Look) -> Iterator[None]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.linewidth": 0.6,
-        "axes.prop_cycle": matplotlib.cycler(color=COLORS),
+        "axes.prop_cycle": cycler(color=COLORS),
         "axes.formatter.useoffset": False,
         "figure.labelsize": "medium",
         "figure.dpi": look.dpi,

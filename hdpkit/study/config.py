@@ -1,6 +1,5 @@
 """From a config to the runs that it asks for, with every problem reported at once."""
 
-import json
 import os
 import unicodedata
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic_core import to_jsonable_python
+from yaml.reader import ReaderError
 
 from hdpkit.errors import InputError
 from hdpkit.figures.settings import Look
@@ -116,7 +117,12 @@ class Study:
 
 def parse_config(values: dict[str, Any]) -> Config:
     """Jobs get their settings as JSON, so that is the form in which they are checked."""
-    return Config.parse(json.loads(json.dumps(values, default=str)))
+    if not values.get("studies"):
+        raise InputError(
+            'The config has no "studies". Give each study a name under that key, '
+            "as in the file that `hdpkit init KIND` writes."
+        )
+    return Config.parse(to_jsonable_python(values, fallback=str))
 
 
 def parse_studies(config: Config) -> tuple[dict[str, Study], list[str]]:
@@ -143,8 +149,11 @@ def check_syntax(path: str | os.PathLike[str]) -> None:
             f"{path}: {error.strerror}. `hdpkit init KIND` writes a config to start from."
         ) from None
     except yaml.YAMLError as error:
+        remedy = (
+            "Save it as UTF-8" if isinstance(error, ReaderError) else "Check its indents, and use no tabs"
+        )
         detail = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
-        raise InputError(f"{path} is not valid YAML: {detail}. Indent with spaces, not tabs.") from None
+        raise InputError(f"{path} is not valid YAML: {detail}. {remedy}.") from None
     if not isinstance(waiting[0], yaml.MappingNode):
         raise InputError(f"{path} has no keys. `hdpkit init KIND` writes a config to start from.")
     problems, visited = [], set()

@@ -8,9 +8,9 @@ from pathlib import PurePath
 from typing import Any
 
 from hdpkit.errors import InputError
-from hdpkit.settings import Source
 from hdpkit.sources import fingerprint
 from hdpkit.study.checksums import checksum, digest, remembered
+from hdpkit.tables.settings import TableSource
 
 MOST_RUNS = 1000
 
@@ -57,7 +57,7 @@ def split(variants: list[Variant], column: str, values: list[list[str]]) -> list
     ]
 
 
-def column_values(source: Source, column: str) -> list[str]:
+def column_values(source: TableSource, column: str) -> list[str]:
     def read() -> list[str]:
         from hdpkit.tables.read import distinct_values  # loads pandas, which most starts can do without
 

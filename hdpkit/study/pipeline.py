@@ -21,15 +21,16 @@ from hdpkit.study.locks import lock_studies
 from hdpkit.study.requests import Requests, comparison_requests, issue, request_name, run_requests
 from hdpkit.study.resources import LOCAL_MEMORY, estimate, input_megabytes
 from hdpkit.study.settings import EXAMPLES_FOLDER
-from hdpkit.study.workers import INTERPRETER, perform
+from hdpkit.study.workers import INTERPRETER, Workers
 
 
 @contextmanager
-def _plainly() -> Iterator[None]:
+def _failing_with(failure: type[BaseException]) -> Iterator[None]:
+    """SystemExit ends the run with the message alone. WorkflowError fails one job."""
     try:
         yield
     except (HdpkitError, OSError) as error:
-        raise WorkflowError(str(error)) from None
+        raise failure(str(error)) from None
 
 
 def _escape_interpreter() -> None:
@@ -45,7 +46,7 @@ class Pipeline:
         self.studies: dict[str, Study] = {}
         self.runs: dict[str, Run] = {}
         self.checksum = cache(lambda path: None if self._made_by_a_rule(path) else checksum(path))
-        with _plainly():
+        with _failing_with(SystemExit):
             for path in () if self.remote else workflow.configfiles:
                 check_syntax(path)
             self.config = parse_config(config)
@@ -55,10 +56,16 @@ class Pipeline:
                     raise InputError(*problems)
         if self.remote:
             _escape_interpreter()
+        self.workers = Workers(
+            spare_core=workflow.is_main_process and (workflow.resource_settings.cores or 1) > 1
+        )
         self.results = self.config.results
         self.folder = os.path.normpath(f"{self.results}/{{run}}")
+        # Patterns for the wildcard `run`.
+        self.any_run = "[^/]+(?:/runs/[^/]+)?"
         fanned = [re.escape(name) for name, study in self.studies.items() if study.fans_out]
         self.fanned_out = "|".join(fanned) or "(?!)"
+        self.not_fanned_out = f"(?!(?:{self.fanned_out})/(?!runs/)){self.any_run}"
 
     @cached_property
     def requests(self) -> dict[str, Requests]:
@@ -159,7 +166,7 @@ class Pipeline:
 
     def record_settings(self, wildcards: Any, log: Any) -> None:
         requests, folder = self.requests[wildcards.run], Folder(Path(log[0]).parents[2])
-        with _plainly():
+        with _failing_with(WorkflowError):
             if requests[wildcards.stage]["key"] != wildcards.key:
                 raise HdpkitError("The config or its data changed as the run began. Run it again.")
             if self.results != EXAMPLES_FOLDER and (refuge := folder.set_aside()):
@@ -171,7 +178,7 @@ class Pipeline:
     def run(self, stage: str, log: Any, threads: int) -> None:
         folder = Path(log[0]).parent.parent  # unlike `results`, a log's path has any prefix of a module
         seconds = self.config.checkpoint_seconds
-        problem = perform(
+        problem = self.workers.perform(
             stage=stage, folder=str(folder), log=str(log[0]), threads=threads, checkpoint_seconds=seconds
         )
         if problem:
@@ -190,7 +197,7 @@ class Pipeline:
 
     def start(self) -> None:
         _escape_interpreter()
-        with _plainly():
+        with _failing_with(SystemExit):
             lock_studies(Path(self.results), self.studies)
 
     def conclude(self) -> None:

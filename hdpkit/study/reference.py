@@ -59,10 +59,9 @@ def _default(field: FieldInfo) -> str:
 def _meaning(field: FieldInfo) -> str:
     words = [field.description or ""]
     for annotation in (field.annotation, *get_args(field.annotation)):
-        if get_origin(annotation) is Literal and not all(
-            str(name) in words[0] for name in get_args(annotation)
-        ):
-            words.append("Choices: " + ", ".join(f"`{name}`" for name in get_args(annotation)) + ".")
+        choices = get_args(annotation) if get_origin(annotation) is Literal else ()
+        if any(isinstance(choice, str) and choice not in words[0] for choice in choices):
+            words.append("Choices: " + ", ".join(f"`{choice}`" for choice in choices) + ".")
     bounds = [
         f"{phrase} {getattr(bound, name):,.10g}"
         for bound in field.metadata

@@ -5,8 +5,8 @@ import os
 from hdpkit.study.config import Run
 
 # Megabytes of memory and minutes: (whatever the input, for each megabyte of it as plain text).
-MEMORY = {"prepare": (1500, 8), "ingest": (1000, 12), "fit": (1500, 40), "predict": (1500, 40)}
-MINUTES = {"prepare": (10, 2), "ingest": (5, 0.02), "fit": (15, 10), "predict": (10, 1)}
+MEMORY = {"prepare": (1500, 8), "ingest": (1000, 12), "fit": (1500, 40), "predict": (1200, 100)}
+MINUTES = {"prepare": (10, 2), "ingest": (5, 0.02), "fit": (15, 5), "predict": (10, 1)}
 MOST_MEMORY, MOST_MINUTES = 32_000, 240
 LOCAL_MEMORY = 2000
 PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".xlsx", ".parquet")
@@ -27,6 +27,6 @@ def estimate(run: Run | None, stage: str) -> tuple[int, int]:
     length = max(1, model.min_ess / 400) if model and stage in ("fit", "predict") else 1
     (memory, memory_rate), (minutes, minutes_rate) = MEMORY[stage], MINUTES[stage]
     return (
-        round(min(MOST_MEMORY, memory + 100 * (length - 1) + memory_rate * size * length)),
+        round(min(MOST_MEMORY, memory + 50 * (length - 1) + memory_rate * size * length)),
         round(min(MOST_MINUTES, minutes + length - 1 + minutes_rate * size * length)),
     )

@@ -1,4 +1,7 @@
-"""A process that reads a job from each line of its input, and answers with null or what went wrong."""
+"""A process that reads a job from each line of its input, and answers with null or what went wrong.
+
+Its arguments name modules to import while it waits for the first.
+"""
 
 import json
 import logging
@@ -55,6 +58,8 @@ def main() -> None:
         os._exit(0)  # the pipeline has ended or was killed, and no job may outlive it
 
     threading.Thread(target=listen, daemon=True).start()
+    for module in sys.argv[1:]:
+        import_module(module)
     while True:
         os.write(replies, json.dumps(perform(**json.loads(jobs.get()))).encode() + b"\n")
 

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import textwrap
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,6 +112,8 @@ def display(table: pd.DataFrame) -> Display:
             columns.append(
                 list(map(_interval, *(_floats(table[part]) for part in ("mean", "lower", "upper"))))
             )
+        elif pd.api.types.is_bool_dtype(column):
+            columns.append(_texts(column.map({True: "yes", False: "no"})))
         else:
             columns.append(list(map(readable, _floats(column))) if numeric[-1] else _texts(column))
     return Display(headings, numeric, list(zip(*columns, strict=True)))
@@ -128,28 +131,18 @@ def _latex(text: str) -> str:
 def write_latex(table: pd.DataFrame, caption: str, path: Path) -> None:
     """A table to `\\input` in a paper that loads booktabs, and longtable for one that outgrows a page."""
     shown = display(table)
-    header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (shown.headings, *shown.rows))
-    alignment = "".join("r" if numeric else "l" for numeric in shown.numeric)
-    title = rf"\caption{{{_latex(caption)}}}"
-    if len(body) <= 40:
-        lines = [
-            r"\begin{table}",
-            r"\centering",
-            title,
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            header,
-        ]
-        lines += [r"\midrule", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    sides = ["r" if numeric else "l" for numeric in shown.numeric]
+    stacked = (
+        r"\\".join(map(_latex, textwrap.wrap(text, 11, break_long_words=False))) for text in shown.headings
+    )
+    header = " & ".join(rf"\shortstack[{side}]{{{text}}}" for side, text in zip(sides, stacked, strict=True))
+    head = [r"\toprule", header + r" \\", r"\midrule"]
+    body = [*(" & ".join(map(_latex, row)) + r" \\" for row in shown.rows), r"\bottomrule"]
+    title, compact = rf"\caption{{{_latex(caption)}}}", r"\footnotesize\setlength{\tabcolsep}{4pt}"
+    if len(shown.rows) <= 40:
+        lines = [r"\begin{table}", r"\centering", title, compact, rf"\begin{{tabular}}{{{''.join(sides)}}}"]
+        lines += [*head, *body, r"\end{tabular}", r"\end{table}"]
     else:
-        rule = [r"\toprule", header, r"\midrule"]
-        lines = [
-            rf"\begin{{longtable}}{{{alignment}}}",
-            title + r" \\",
-            *rule,
-            r"\endfirsthead",
-            *rule,
-            r"\endhead",
-        ]
-        lines += [*body, r"\bottomrule", r"\end{longtable}"]
+        lines = [r"\begingroup", compact, rf"\begin{{longtable}}{{{''.join(sides)}}}", title + r" \\"]
+        lines += [*head, r"\endfirsthead", *head, r"\endhead", *body, r"\end{longtable}", r"\endgroup"]
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")

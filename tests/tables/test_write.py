@@ -76,5 +76,5 @@ def test_latex_takes_labels_as_text(tmp_path):
 def test_a_long_latex_table_runs_over_pages(tmp_path):
     write_latex(pd.DataFrame({"row": range(100)}), "Long", tmp_path / "table.tex")
     text = (tmp_path / "table.tex").read_text(encoding="utf-8")
-    assert text.startswith(r"\begin{longtable}{r}")
+    assert r"\begin{longtable}{r}" in text
     assert "\n99 \\\\\n" in text

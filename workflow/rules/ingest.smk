@@ -6,7 +6,6 @@ rule prepare:
         directory(f"{pipeline.folder}/prepared"),
     log:
         f"{pipeline.folder}/logs/prepare.log",
-    threads: 4
     resources:
         mem_mb=pipeline.memory("prepare"),
         runtime=pipeline.minutes("prepare"),

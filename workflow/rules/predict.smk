@@ -8,6 +8,8 @@ rule predict:
         directory(f"{pipeline.folder}/.pipeline/findings"),
     log:
         f"{pipeline.folder}/logs/predict.log",
+    wildcard_constraints:
+        run=pipeline.not_fanned_out,
     resources:
         mem_mb=pipeline.memory("predict"),
         runtime=pipeline.minutes("predict"),
@@ -32,6 +34,3 @@ rule compare:
         runtime=pipeline.minutes("compare"),
     run:
         pipeline.run("compare", log, threads)
-
-
-ruleorder: compare > predict

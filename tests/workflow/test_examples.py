@@ -1,0 +1,95 @@
+"""The examples, rebuilt by an installed package in a scratch folder, against results/examples/."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from hdpkit.study.kinds import KINDS
+
+pytestmark = pytest.mark.xdist_group("examples")
+
+CHECKOUT = Path(__file__).parents[2]
+TRACKED = CHECKOUT / "results" / "examples"
+STUDIES = yaml.safe_load((CHECKOUT / "config.yaml").read_text(encoding="utf-8"))["studies"]
+MIN_ESS = 400
+# Thousands of rows are compared, each by an error that is itself estimated from twenty batches.
+STANDARD_ERRORS = 6
+# A normal 2.5% quantile has 2.7 times the error of the mean, and a skewed one more.
+TAIL_FACTOR = 5
+
+
+@pytest.fixture(scope="module")
+def rebuilt(new_project, installed_wheel):
+    project = new_project(programs=installed_wheel)
+    shutil.copytree(CHECKOUT / "workflow" / "examples", project.folder / "workflow" / "examples")
+    shutil.copy(CHECKOUT / "config.yaml", project.folder / "mine.yaml")
+    project.run("--cores", "2")
+    return project.folder / "results" / "examples"
+
+
+def names(folder):
+    return sorted(path.name for path in folder.glob("[!.]*"))
+
+
+def compare_estimates(old, new):
+    """Rows are matched by the columns that stand before the estimate."""
+    keys = [name for name in old.columns[: old.columns.get_loc("mean")] if name != "median"]
+    old, new = (table.assign(repeat=table.groupby(keys, dropna=False).cumcount()) for table in (old, new))
+    both = old.merge(new, on=[*keys, "repeat"], suffixes=("", "_new"))
+    width = (both["upper"] - both["lower"]).replace(np.inf, np.nan).fillna(both["mean"].abs())
+    error = width / 4 / np.sqrt(MIN_ESS / 2)
+    if "mcse" in old:
+        error = np.maximum(error, np.hypot(both["mcse"], both["mcse_new"]))
+    for name, factor in (("mean", 1), ("lower", TAIL_FACTOR), ("upper", TAIL_FACTOR)):
+        whole = name != "mean" and (both[name] % 1 == 0).all()
+        close = np.isclose(
+            both[name], both[f"{name}_new"], 1e-4, STANDARD_ERRORS * factor * error.fillna(0) + whole, True
+        )
+        assert close.all(), both[~close].to_string()
+    return len(both)
+
+
+def test_the_examples_cover_every_kind_and_are_all_that_is_tracked():
+    assert {study["kind"] for study in STUDIES.values()} == set(KINDS)
+    assert names(TRACKED) == sorted(STUDIES)
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_rebuild_agrees_within_monte_carlo_error(rebuilt, study):
+    for folder in ("tables", "figures"):
+        assert names(rebuilt / study / folder) == names(TRACKED / study / folder)
+    compared = estimates = 0
+    for path in (TRACKED / study / "tables").glob("*.csv"):
+        old, new = pd.read_csv(path), pd.read_csv(rebuilt / study / "tables" / path.name)
+        assert list(old.columns) == list(new.columns)
+        if STUDIES[study]["kind"] == "prior":
+            pd.testing.assert_frame_equal(old, new, rtol=1e-4, obj=path.name)
+        if {"mean", "lower", "upper"} <= set(old.columns):
+            compared += compare_estimates(old, new)
+            estimates += len(old)
+    # A few rows, such as the species most likely to come next, are themselves picked by the draws.
+    assert compared > 0.75 * estimates
+
+
+@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs a clone")
+def test_an_install_from_git_runs_in_an_empty_folder_with_no_home_and_any_matplotlibrc(
+    rebuilt, install, new_project
+):
+    head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=CHECKOUT, text=True).strip()
+    programs = install(f"hdpkit @ git+{CHECKOUT.as_uri()}@{head}")
+    project = new_project(programs=programs, environment={"HOME": "/dev/null", "XDG_CACHE_HOME": ""})
+    (project.folder / "matplotlibrc").write_text("axes.grid: True\nfont.size: 30\nsavefig.bbox: tight\n")
+    project.call("hdpkit", "init", "prior")
+    project.call("hdpkit", "run", "prior.yaml", "--cores", "1")
+    made = project.contents("results/*/tables/*", "results/*/figures/*")
+    assert made
+    assert [
+        name
+        for name, content in made.items()
+        if content != (rebuilt / name.removeprefix("results/")).read_bytes()
+    ] == []
