@@ -99,3 +99,8 @@ def bare_kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """A bare kernel that only other kernels may call. It lacks the wrapper for Python, slow to compile."""
     return _compiled(function, cached=False, _nrt=False, no_cpython_wrapper=True)
+
+
+def inlined(function: Function) -> Function:
+    """A subroutine that is copied into its callers, since a call passes every field of a named tuple."""
+    return _compiled(function, cached=False, _nrt=False, no_cpython_wrapper=True, forceinline=True)

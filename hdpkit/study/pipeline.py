@@ -13,6 +13,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import local
 from snakemake.logging import logger
 
+from hdpkit.atomic import replacing
 from hdpkit.errors import HdpkitError, InputError
 from hdpkit.study.checksums import checksum
 from hdpkit.study.config import Run, Study, check_syntax, parse_config, parse_studies
@@ -45,6 +46,7 @@ class Pipeline:
         self.remote = workflow.remote_exec
         self.studies: dict[str, Study] = {}
         self.runs: dict[str, Run] = {}
+        self.failures: dict[Path, str] = {}  # for when the disk is too full to hold them
         self.checksum = cache(lambda path: None if self._made_by_a_rule(path) else checksum(path))
         with _failing_with(SystemExit):
             for path in () if self.remote else workflow.configfiles:
@@ -177,13 +179,15 @@ class Pipeline:
 
     def run(self, stage: str, log: Any, threads: int) -> None:
         folder = Path(log[0]).parent.parent  # unlike `results`, a log's path has any prefix of a module
+        self.failures.pop(folder, None)
         seconds = self.config.checkpoint_seconds
         problem = self.workers.perform(
             stage=stage, folder=str(folder), log=str(log[0]), threads=threads, checkpoint_seconds=seconds
         )
         if problem:
-            with suppress(OSError):
-                (folder / FAILURE).write_text(f"{stage}: {problem}\n", encoding="utf-8")
+            self.failures[folder] = f"{stage}: {problem}\n"
+            with suppress(OSError), replacing(folder / FAILURE) as draft:
+                draft.write_text(self.failures[folder], encoding="utf-8")
             raise WorkflowError(problem)
 
     def captions(self, wildcards: Any, output: Any) -> dict[str, str]:
@@ -209,8 +213,8 @@ class Pipeline:
             else [f"{len(reports)} reports are ready."]
         )
         for run in self.requests:
-            with suppress(OSError):
-                lines.append(
-                    f"\n{run} failed in {Path(self._path(run, FAILURE)).read_text(encoding='utf-8')}"
-                )
+            path = Path(self._path(run, FAILURE))
+            failure = path.read_text(encoding="utf-8") if path.exists() else self.failures.get(path.parent)
+            if failure:
+                lines.append(f"\n{run} failed in {failure}")
         logger.warning("\n".join(["", *lines]))

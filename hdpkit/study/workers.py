@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -52,8 +53,10 @@ class Workers:
             idle.append(worker)
             return json.loads(reply)
         worker.communicate()
+        if worker.returncode == -signal.SIGINT:
+            return "The job was interrupted. Run it again to resume."
         return (
-            f"The job was stopped from outside (status {worker.returncode}), "
+            f"The job's process ended early (status {worker.returncode}), "
             "as happens when memory or time runs out. Run it again to resume."
         )
 

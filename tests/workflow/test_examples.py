@@ -16,6 +16,7 @@ pytestmark = pytest.mark.xdist_group("examples")
 CHECKOUT = Path(__file__).parents[2]
 TRACKED = CHECKOUT / "results" / "examples"
 STUDIES = yaml.safe_load((CHECKOUT / "config.yaml").read_text(encoding="utf-8"))["studies"]
+OBSERVED = ("libraries", "groups", "at_risk", "kaplan_meier")
 MIN_ESS = 400
 # Thousands of rows are compared, each by an error that is itself estimated from twenty batches.
 STANDARD_ERRORS = 6
@@ -38,7 +39,7 @@ def names(folder):
 
 def compare_estimates(old, new):
     """Rows are matched by the columns that stand before the estimate."""
-    keys = [name for name in old.columns[: old.columns.get_loc("mean")] if name != "median"]
+    keys = [name for name in old.columns[: old.columns.get_loc("mean")] if name not in ("median", "support")]
     old, new = (table.assign(repeat=table.groupby(keys, dropna=False).cumcount()) for table in (old, new))
     both = old.merge(new, on=[*keys, "repeat"], suffixes=("", "_new"))
     width = (both["upper"] - both["lower"]).replace(np.inf, np.nan).fillna(both["mean"].abs())
@@ -66,8 +67,10 @@ def test_a_rebuild_agrees_within_monte_carlo_error(rebuilt, study):
     compared = estimates = 0
     for path in (TRACKED / study / "tables").glob("*.csv"):
         old, new = pd.read_csv(path), pd.read_csv(rebuilt / study / "tables" / path.name)
+        if "cluster" in old:  # which clusters a mixture reports, and their numbers, depend on the draws
+            continue
         assert list(old.columns) == list(new.columns)
-        if STUDIES[study]["kind"] == "prior":
+        if STUDIES[study]["kind"] == "prior" or path.stem in OBSERVED:
             pd.testing.assert_frame_equal(old, new, rtol=1e-4, obj=path.name)
         if {"mean", "lower", "upper"} <= set(old.columns):
             compared += compare_estimates(old, new)
