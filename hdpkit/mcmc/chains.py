@@ -91,7 +91,8 @@ def run_chains(sampler: Sampler, sampling: Sampling, label: str = "fit") -> Post
             worst = posterior.diagnostics.loc[factors.idxmax()]
             status = (
                 f"after {kept} draws a chain, {worst.quantity} has R-hat {worst.rhat:.3f} "
-                f"and {min(worst.ess_bulk, worst.ess_tail):.0f} effective draws of the {sampling.min_ess} needed"
+                f"and {min(worst.ess_bulk, worst.ess_tail):.0f} effective draws of the {sampling.min_ess} "
+                "needed"
             )
             if done >= cap:
                 raise ConvergenceError(

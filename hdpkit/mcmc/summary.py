@@ -13,7 +13,7 @@ BATCHES = 5
 def bounds(
     draws: np.ndarray, level: float = 0.95, interval: Interval = "equal_tailed"
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Ends of the interval over the first axis. They are order statistics, so counts stay whole and inf is safe."""
+    """Ends of the interval over the first axis. As order statistics, counts stay whole and inf is safe."""
     if not 0 < level < 1:
         raise InputError(f"level is {level}: give a probability between 0 and 1, such as 0.95.")
     if interval not in ("equal_tailed", "hpd"):

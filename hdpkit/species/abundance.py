@@ -25,7 +25,7 @@ def abundances(
     snapshots: dict[str, np.ndarray] | None,
     normalised: bool,
 ) -> pd.DataFrame:
-    """`snapshots` are an exact model's table counts, with the places among `draws` at which they were taken."""
+    """`snapshots` are an exact model's table counts, with their places among `draws`."""
     counts, parts = outlook.counts, []
     if outlook.borrows and len(libraries) * len(counts.species_names) > MOST_ROWS:
         raise InputError(f"Abundances would take over {MOST_ROWS:,} rows. Ask for fewer libraries at a time.")
@@ -85,9 +85,13 @@ def _from_rates(outlook: Outlook, library: int, reads: np.ndarray) -> Columns:
     unit = covered / rates.mean(axis=0)[places[reads > 0]].sum()
     rates, scales = rates * unit, scales * unit
     if outlook.borrows:
-        # The chance of staying unseen is the rate's Laplace transform, whose first two terms give its moments.
+        # The chance of staying unseen is the rate's Laplace transform, whose first two terms give its
+        # moments.
         step = 1e-3 * n
-        once, twice = (-np.log1p(-outlook.forecaster.chances(library, reads).clip(max=1 - 1e-12)) for reads in (step, 2 * step))
+        once, twice = (
+            -np.log1p(-outlook.forecaster.chances(library, reads).clip(max=1 - 1e-12))
+            for reads in (step, 2 * step)
+        )
         places = np.where(reads > 0, places, len(distinct) + outlook.forecaster.classes[0])
         rates, scales = np.hstack([rates, once / step]), np.hstack([scales, (2 - twice / once) / step])
     mean = rates.mean(axis=0)

@@ -8,19 +8,21 @@ import pandas as pd
 from hdpkit.species.forecaster import Root
 from hdpkit.species.outlook import Outlook, stack
 
-# The recommendation is the best of these steps from an even split towards the optimum of the mean curves.
-BLENDS = np.linspace(0, 1, 5)
+# The recommendation is the best of these steps from an even split towards the optimum of the mean curves,
+# among those that beat the even split with this posterior probability.
+BLENDS = np.array([0, 0.125, 0.25, 0.5, 0.75, 1])
+CONFIDENCE = 0.95
 
 
 class Allocation(NamedTuple):
     split: pd.DataFrame
     """A row a library."""
     gain: pd.DataFrame
-    """Species new to the study under the recommended and the even split, and the gain of one over the other."""
+    """Species new to the study under the recommended and the even split, and the difference."""
 
 
 def allocate(outlook: Outlook, budget: float, cost: np.ndarray, usable: np.ndarray) -> Allocation:
-    """`cost` is that of a raw read, of which the share `usable` is counted. An even split spends alike on each."""
+    """A raw read has a `cost`, and is counted with chance `usable`. An even split spends alike on each."""
     libraries = outlook.counts.libraries
     best = _best_shares(outlook, budget * usable / cost)
     raw = np.floor(budget * (np.outer(best, BLENDS) + (1 - BLENDS) / libraries) / cost[:, None] + 1e-9)
@@ -29,7 +31,8 @@ def allocate(outlook: Outlook, budget: float, cost: np.ndarray, usable: np.ndarr
         [outlook.forecaster.moments(library, reads[library]).mean[1] for library in range(libraries)], 1
     )
     found = outlook.forecaster.root.union(finds) if outlook.borrows else finds.sum(axis=1)
-    chosen = int(found.mean(axis=0).argmax())
+    trusted = (found >= found[:, :1]).mean(axis=0) >= CONFIDENCE
+    chosen = int((found.mean(axis=0) * trusted).argmax())
     split = {
         "library": outlook.counts.library_names,
         "raw_reads": raw[:, chosen].astype(np.int64),
@@ -48,7 +51,7 @@ def allocate(outlook: Outlook, budget: float, cost: np.ndarray, usable: np.ndarr
 
 
 def _best_shares(outlook: Outlook, affordable: np.ndarray) -> np.ndarray:
-    """Libraries' efforts add up and each is concave in its share, so the steepest stretches are bought first."""
+    """Efforts add up and each is concave in its share, so the steepest stretches are bought first."""
     libraries = len(affordable)
     coarse, fine = (np.geomspace(0.02 / libraries, 1, points) for points in (16, 400))
     widths, slopes = np.diff(fine, prepend=0), np.empty((libraries, len(fine)))

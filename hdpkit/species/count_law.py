@@ -1,4 +1,4 @@
-"""The law of a count with a given mean and variance: binomial, Poisson or negative binomial, as they require."""
+"""The law of a count with a given mean and variance: binomial, Poisson or negative binomial."""
 
 import math
 
@@ -48,7 +48,7 @@ def count_quantile(mean: float, variance: float, ceiling: float, normal: float) 
 def count_quantiles(
     mean: np.ndarray, variance: np.ndarray, ceiling: np.ndarray, normal: np.ndarray
 ) -> np.ndarray:
-    """A row for each normal value, which cycle through the rows of `mean`; `ceiling` runs along the columns."""
+    """A row for each normal value, which cycle through the rows of `mean`; `ceiling` is by column."""
     counts = np.zeros((len(normal), len(ceiling)))
     for index in range(len(normal)):
         row = index % len(mean)

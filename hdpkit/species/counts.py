@@ -25,8 +25,8 @@ class Counts:
         """From a tidy table, whose rows are in canonical order."""
         library, library_names = pd.factorize(table["library"])
         species, species_names = pd.factorize(table["species"])
-        names = (pd.Index(np.asarray(labels)) for labels in (library_names, species_names))
-        return cls(*names, library=library, species=species, count=table["count"].to_numpy(np.int64))
+        names = pd.Index(np.asarray(library_names)), pd.Index(np.asarray(species_names))
+        return cls(*names, library, species, table["count"].to_numpy(np.int64))
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -45,7 +45,7 @@ class Counts:
     def starts(self) -> np.ndarray:
         return np.searchsorted(self.library, np.arange(self.libraries + 1))
 
-    def cells(self, library: int) -> slice:
+    def cells(self, library: int | np.integer) -> slice:
         return slice(self.starts[library], self.starts[library + 1])
 
     @cached_property

@@ -11,7 +11,8 @@ from hdpkit.errors import InputError
 from hdpkit.species.counts import Counts
 from hdpkit.tables.messages import listing
 
-# Where a cliff is sought, and the width of the two windows above it that set the floor: narrow ones, then wide.
+# Where a cliff is sought, and the width of the two windows above it that set the floor: narrow ones, then
+# wide.
 NARROW = np.arange(2, 101)
 CUTS, WIDTHS = np.tile(NARROW, 2), np.concatenate([np.sqrt(NARROW).astype(int), 2 * NARROW])
 LARGEST = CUTS[-1] + 2 * WIDTHS[-1]
@@ -30,8 +31,8 @@ def lowest_kept(samples: list[np.ndarray]) -> np.ndarray:
     fewer, through_near, through_far = (below[:, CUTS - 1 + step * WIDTHS] for step in range(3))
     near, far = through_near - fewer, through_far - through_near
     floor = 2 / 3 * np.minimum(near / (far + 1), 1) ** 2 * np.minimum((CUTS - 1) / WIDTHS, 1)
-    # An even community is one hump, whose steep flank a wide window would take for a cliff. So those count only
-    # with nothing at all below, and a long tail above.
+    # An even community is one hump, whose steep flank a wide window would take for a cliff. So those count
+    # only with nothing at all below, and a long tail above.
     long_tailed = (near >= far) & (2 * (below[:, -1:] - through_far) >= near)
     floor *= (WIDTHS < CUTS) | (long_tailed & (fewer == 0))
     chance = np.where(fewer < SHARE * floor * near, bdtr(fewer, fewer + near, floor / (1 + floor)), 1)
@@ -41,8 +42,8 @@ def lowest_kept(samples: list[np.ndarray]) -> np.ndarray:
 
 def refuse_denoised(counts: Counts) -> None:
     own = lowest_kept([counts.count[counts.cells(library)] for library in range(counts.libraries)])
-    # A filter on the study's totals shows among the species of one library alone, and if higher in the totals.
-    # Totals that lack only singletons prove nothing: a library given twice has those too.
+    # A filter on the study's totals shows among the species of one library alone, and if higher in the
+    # totals. Totals that lack only singletons prove nothing: a library given twice has those too.
     cells, private, totals = lowest_kept([counts.count, counts.count[counts.private], counts.pooled])
     overall = max(cells, private, totals if totals > 3 else 1)
     cut = counts.library_names[own > 1].tolist()
@@ -52,8 +53,8 @@ def refuse_denoised(counts: Counts) -> None:
     missing = "singletons" if lowest == 2 else f"species with fewer than {lowest} reads"
     where = f"Library {listing(cut)} has" if cut else "Over all libraries, the table has"
     raise InputError(
-        f"{where} far too few {missing} beside the next counts, as after denoising (DADA2, Deblur, UNOISE) or a "
-        "filter on low counts. The rarest species are the only evidence about the unseen ones, so no forecast is "
-        "made. Use the table from before that step, or leave such libraries out. If nothing was removed, set "
-        "singletons_removed: false."
+        f"{where} far too few {missing} beside the next counts, as after denoising (DADA2, Deblur, UNOISE) "
+        "or a filter on low counts. The rarest species are the only evidence about the unseen ones, so no "
+        "forecast is made. Use the table from before that step, or leave such libraries out. If nothing was "
+        "removed, set singletons_removed: false."
     )

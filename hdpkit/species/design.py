@@ -14,7 +14,7 @@ class Design:
     """RARE_COUNTS, or the name of an exact model."""
     pooling: str
     roots: int
-    """1 where libraries borrow, one a library where each has its own hierarchy, 0 where each is a plain urn."""
+    """1 where libraries borrow, one a library where each has its own hierarchy, 0 for plain urns."""
     borrows: bool
 
 

@@ -112,7 +112,7 @@ def at_least(outlook: Outlook, additional: dict[int, np.ndarray], times: np.ndar
 def _new_species_beyond(
     species: np.ndarray, reads: np.ndarray, singletons: np.ndarray, most: int
 ) -> np.ndarray:
-    """New species with more than 0, 1, ... reads, under the extended negative binomial with these three totals."""
+    """New species with more than 0, 1, ... reads, by the extended negative binomial with these totals."""
     reads = np.maximum(reads, 1e-300)
     log_single = np.log(np.clip(singletons / reads, 1e-300, 1 - 1e-12))
     low, high = np.full_like(reads, -12.0), np.full_like(reads, 40.0)

@@ -44,8 +44,8 @@ def rarefaction(outlook: Outlook, sizes: dict[int, np.ndarray]) -> pd.DataFrame:
     for library, reads in sizes.items():
         if reads.max() > counts.reads[library]:
             raise InputError(
-                f'Library "{outlook.name(library)}" has {counts.reads[library]:,} reads, so it cannot be rarefied '
-                f"to {reads.max():,.0f}. Use discovery for larger samples."
+                f'Library "{outlook.name(library)}" has {counts.reads[library]:,} reads, too few to '
+                f"rarefy to {reads.max():,.0f}. Use discovery for larger samples."
             )
         mean, variance, chance = rarefy(counts.count[counts.cells(library)], counts.reads[library], reads)
         futures = outlook.simulate(mean[None], variance[None], np.minimum(reads, counts.richness[library]))
@@ -77,8 +77,8 @@ def hill_numbers(outlook: Outlook) -> pd.DataFrame:
         further[1] = min(1, further[2] / 2)
         chances = outlook.forecaster.moments(library, further).mean[-1]
 
-        # Entropy is the sum over k >= 1 of (the chance that read k + 1 is new) / k. The sample gives the terms
-        # below n without bias, and the forecast the rest.
+        # Entropy is the sum over k >= 1 of (the chance that read k + 1 is new) / k. The sample gives the
+        # terms below n without bias, and the forecast the rest.
         surprise, steps = digamma(n) - digamma(reads), np.diff(np.log(n + further))
         falls = np.diff(np.log(np.maximum(chances, 1e-300)), axis=1).clip(max=-1e-9)
         unseen = (chances[:, :-1] * np.expm1(falls) / falls) @ steps + chances[:, 0] / (2 * n)

@@ -114,7 +114,11 @@ def _curves(fit: Fit, reads: dict[int, np.ndarray], logarithmic: bool, outputs: 
     for library, sizes in reads.items():
         depth, steps = fit.counts.reads[library], np.linspace(0, 1, CURVE_POINTS)
         end = sizes.max() or depth
-        spaced = np.append(0, np.geomspace(min(depth / 10, end), end, 2 * CURVE_POINTS)) if logarithmic else end * steps**1.3
+        spaced = (
+            np.append(0, np.geomspace(min(depth / 10, end), end, 2 * CURVE_POINTS))
+            if logarithmic
+            else end * steps**1.3
+        )
         grids[library] = np.unique(np.round(spaced))
     fits = {"joint": fit, "alone": fit.side_fit("alone")} if fit.design.borrows else {"alone": fit}
     parts = []
@@ -169,13 +173,13 @@ def _parameters(fit: Fit, level: float) -> pd.DataFrame:
 
 def _traces(fit: Fit) -> pd.DataFrame:
     """The parameters, those of the first library standing for all, and the chance of a new species."""
-    shown = {}
+    shown: dict[str, np.ndarray] = {}
     for name, values in fit.draws.items():
         label = name.replace("_", " ")
         if values.ndim > 2:
             label, values = f"{label}, {fit.libraries[0]}", values[:, :, 0]
         if np.ptp(values) > 0:
             shown |= {f"log {label}": np.log(values)} if "concentration" in name else {label: values}
-    outlook = fit.outlook(most=np.prod(fit.posterior.draws["discount"].shape[:2]))
+    outlook = fit.outlook(most=len(np.concatenate(fit.draws["discount"])))
     chance = outlook.forecaster.moments(0, np.zeros(1)).mean[-1].reshape(outlook.chains, -1)
     return trace_table(shown | {f"discovery probability, {fit.libraries[0]}": chance}, points=60)

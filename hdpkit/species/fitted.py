@@ -32,7 +32,8 @@ SIDE_ESS, SIDE_DRAWS = 400, 4000
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit:
     """In every table, `lower` and `upper` bound an interval of probability `level`, and `mcse` is the Monte
-    Carlo error of `mean`. `additional` is one or more numbers of usable reads, or those for each library by name.
+    Carlo error of `mean`. `additional` is one or more numbers of usable reads, or those for each library by
+    name.
     """
 
     counts: Counts
@@ -51,7 +52,7 @@ class Fit:
         return cls(counts, model, labelled, design, *sample(counts, model, design, label))
 
     def __repr__(self) -> str:
-        return f"<species fit: {self.design.method}, {self.counts.libraries} libraries, pooling {self.design.pooling}>"
+        return f"<species fit: {self.design.method}, {self.counts.libraries} libraries>"
 
     @property
     def libraries(self) -> list[Any]:
@@ -104,7 +105,7 @@ class Fit:
         new_species: int | Iterable[int] = (),
         level: float = 0.95,
     ) -> pd.DataFrame:
-        """Further reads to reach each target, and the `chance` that a million times the present depth does."""
+        """Further reads to reach each target, and the `chance` that a million times the depth does."""
         targets = {"target_coverage": coverage, "target_new_species": new_species}
         asked = Outputs.parse(
             {key: np.atleast_1d(np.array(values)).tolist() for key, values in targets.items()}

@@ -40,8 +40,8 @@ def _fit_table(table: pd.DataFrame, model: Model, labelled: bool) -> Fit:
     counts = Counts.of(table)
     if model.singletons_removed:
         raise InputError(
-            "singletons_removed is true. The rarest species are the only evidence about the unseen ones, so no "
-            "forecast is made. Use the table from before denoising or filtering."
+            "singletons_removed is true. The rarest species are the only evidence about the unseen ones, so "
+            "no forecast is made. Use the table from before denoising or filtering."
         )
     if model.singletons_removed is None:
         refuse_denoised(counts)

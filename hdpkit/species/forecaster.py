@@ -53,7 +53,7 @@ class Forecaster(Protocol):
 
     @property
     def classes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each species' class in a library that lacks it, and each class's number of independent sightings."""
+        """Each species' class in a library that lacks it, and each class's independent sightings."""
 
     def chances(self, library: int, additional: float) -> np.ndarray:
         """The chance that the reads find an absent species, at [draw, class]."""

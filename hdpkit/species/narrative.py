@@ -24,14 +24,14 @@ POOLINGS = {
     "none": "each library was fitted alone",
 }
 CITATIONS = {
-    "prediction": "Camerlenghi F, Lijoi A, Prünster I (2017). Bayesian prediction with multiple-samples information. "
-    "Journal of Multivariate Analysis.",
-    "theory": "Camerlenghi F, Lijoi A, Orbanz P, Prünster I (2019). Distribution theory for hierarchical processes. "
-    "Annals of Statistics.",
+    "prediction": "Camerlenghi F, Lijoi A, Prünster I (2017). Bayesian prediction with multiple-samples "
+    "information. Journal of Multivariate Analysis.",
+    "theory": "Camerlenghi F, Lijoi A, Orbanz P, Prünster I (2019). Distribution theory for hierarchical "
+    "processes. Annals of Statistics.",
     "chao": "Chao A, Gotelli NJ, Hsieh TC, Sander EL, Ma KH, Colwell RK, Ellison AM (2014). Rarefaction and "
     "extrapolation with Hill numbers. Ecological Monographs.",
-    "good": "Good IJ (1953). The population frequencies of species and the estimation of population parameters. "
-    "Biometrika.",
+    "good": "Good IJ (1953). The population frequencies of species and the estimation of population "
+    "parameters. Biometrika.",
 }
 
 
@@ -40,10 +40,14 @@ def narrate(findings: Findings) -> Narrative:
     captions = {
         "forecast": "Species that further reads are expected to find.",
         "libraries": "The libraries as they stand.",
-        "coverage": "Share of each population that belongs to species already seen, beside Good-Turing's estimate.",
-        "allocation": "The recommended and the even split of the budget; reads are the usable ones among the raw.",
-        "backtest": "Forecasts of hidden reads from a fifth of each library, beside the classical estimators.",
-        "hill_numbers": "Hill numbers: the effective number of common (order 1) and of dominant (order 2) species.",
+        "coverage": "Share of each population that belongs to species already seen, beside Good-Turing's "
+        "estimate.",
+        "allocation": "The recommended and the even split of the budget; reads are the usable ones among the "
+        "raw.",
+        "backtest": "Forecasts of hidden reads from a fifth of each library, beside the classical "
+        "estimators.",
+        "hill_numbers": "Hill numbers: the effective number of common (order 1) and of dominant (order 2) "
+        "species.",
     }
     cited = ["chao", "good"] if facts["method"] == RARE_COUNTS or not facts["roots"] else list(CITATIONS)
     return Narrative(
@@ -64,7 +68,7 @@ def _estimate(row: Any) -> str:
 
 
 def _forecasts(findings: Findings) -> list[str]:
-    """For each library, the largest number of reads that the backtest vouches for, or else the smallest asked."""
+    """For each library, the most reads that the backtest vouches for, or else the fewest asked."""
     table, sentences = findings.tables["forecast"], []
     coverage = findings.tables["coverage"].set_index("library")["mean"]
     for name, rows in list(table.groupby("library", sort=False))[:NAMED_LIBRARIES]:
@@ -103,8 +107,8 @@ def _plan(findings: Findings) -> list[str]:
         return [f"With {spent}, no split does clearly better than an even one. Expect {found}."]
     top = split.loc[split["spend"].idxmax()]
     return [
-        f"With {spent}, the best split gives {top['spend'] / split['spend'].sum():.0%} to {top['library']} and should "
-        f"find {found}, a gain of {_estimate(gain.loc['gain'])} over an even split."
+        f"With {spent}, the best split gives {top['spend'] / split['spend'].sum():.0%} to {top['library']} "
+        f"and should find {found}, a gain of {_estimate(gain.loc['gain'])} over an even split."
     ]
 
 
@@ -123,8 +127,9 @@ def _backtest(findings: Findings) -> list[str]:
     )
     held = rows["actual"].between(rows["lower"], rows["upper"]).sum()
     return [
-        f"As a check, four fifths of the reads were hidden and their new species forecast from the rest. The error "
-        f"was {ours:.1%}, against {theirs:.1%} for Chao's extrapolation, and {held} of {len(rows)} intervals held the truth."
+        "As a check, four fifths of the reads were hidden and their new species forecast from the rest. The "
+        f"error was {ours:.1%}, against {theirs:.1%} for Chao's extrapolation, and {held} of {len(rows)} "
+        "intervals held the truth."
     ]
 
 
@@ -132,8 +137,8 @@ def _model_used(findings: Findings) -> str:
     facts = findings.facts
     if facts["method"] == RARE_COUNTS:
         used = (
-            "The forecast uses the rare-count model, the default, because only species seen a few times resemble the "
-            "unseen ones; abundant species would bend the fit."
+            "The forecast uses the rare-count model, the default, because only species seen a few times "
+            "resemble the unseen ones; abundant species would bend the fit."
         )
         return used + (
             " The libraries borrow from each other through the species that they share." * facts["borrows"]
@@ -163,8 +168,8 @@ def _cautions(findings: Findings) -> list[str]:
 
     caution(
         forecast.loc[forecast["beyond_backtest"], "library"],
-        f"forecasts past {facts['reach']} times the present reads go further than the backtest reached. They rest "
-        "on the model alone, and are marked in the tables and figures.",
+        f"forecasts past {facts['reach']} times the present reads go further than the backtest reached. They "
+        "rest on the model alone, and are marked in the tables and figures.",
     )
     few = libraries["reads"] < 20
     caution(
@@ -173,13 +178,13 @@ def _cautions(findings: Findings) -> list[str]:
     )
     caution(
         libraries.loc[~few & (libraries["singletons"] == libraries["reads"]), "library"],
-        "every read is of a different species. More reads will keep finding new ones, but nothing in the library "
-        "shows when that will slow down.",
+        "every read is of a different species. More reads will keep finding new ones, but nothing in the "
+        "library shows when that will slow down.",
     )
     caution(
         libraries.loc[~few & (libraries["singletons"] == 0), "library"],
-        "no species was seen just once, which is what a complete census looks like. If rare species were filtered "
-        "out, the forecast is too low.",
+        "no species was seen just once, which is what a complete census looks like. If rare species were "
+        "filtered out, the forecast is too low.",
     )
     if facts["borrows"]:
         caution(
@@ -188,12 +193,13 @@ def _cautions(findings: Findings) -> list[str]:
         )
         if libraries["only_here"].equals(libraries["species"]):
             cautions.append(
-                "The libraries share no species. If their labels are not comparable, neither is 'new to the study'."
+                "The libraries share no species. If their labels are not comparable, neither is 'new to the "
+                "study'."
             )
     elif len(libraries) > 1:
         cautions.append(
-            "This fit does not match species across libraries, so it cannot say which finds are new to the study. "
-            "Where a table counts them so, it takes the libraries to share none of their new species."
+            "This fit does not match species across libraries, so it cannot say which finds are new to the "
+            "study. Where a table counts them so, it takes the libraries to share none of their new species."
         )
     if len(rows):
         missed = ~rows["actual"].between(rows["lower"], rows["upper"])
@@ -215,12 +221,14 @@ def _methods(facts: dict[str, Any]) -> str:
     model, (chains, draws) = facts["model"], facts["draws"]
     if facts["method"] == RARE_COUNTS:
         strata = (
-            "Within each library, species were stratified by their evidence in the other libraries, and parameters "
-            "were pooled across strata and libraries by a Gaussian prior whose spreads were estimated from the data. "
+            "Within each library, species were stratified by their evidence in the other libraries, and "
+            "parameters were pooled across strata and libraries by a Gaussian prior whose spreads were "
+            "estimated from the data. "
         )
         described = (
-            "Counts of up to 15 reads were modelled as Poisson draws from a generalised gamma measure, with the "
-            f"likelihood of larger counts tempered. {strata * facts['borrows']}The posterior was sampled by Hamiltonian Monte Carlo"
+            "Counts of up to 15 reads were modelled as Poisson draws from a generalised gamma measure, with "
+            f"the likelihood of larger counts tempered. {strata * facts['borrows']}The posterior was sampled "
+            "by Hamiltonian Monte Carlo"
         )
     else:
         fixed = ", ".join(f"{name} = {value:g}" for name, value in model["fixed"].items())
@@ -233,13 +241,14 @@ def _methods(facts: dict[str, Any]) -> str:
             f"Reads were modelled by {_process(facts)}; {POOLINGS[facts['pooling']]}. "
             + f"Fixed parameters were {fixed}. " * bool(fixed)
             + f"The priors given were {priors}. " * bool(priors)
-            + "Any other discount had a uniform prior, and any other concentration a log-normal one (median 100, "
-            "log standard deviation 3). The posterior was sampled by Markov chain Monte Carlo"
+            + "Any other discount had a uniform prior, and any other concentration a log-normal one (median "
+            "100, log standard deviation 3). The posterior was sampled by Markov chain Monte Carlo"
         )
     kind = "highest-density" if facts["interval"] == "hpd" else "equal-tailed"
     return (
-        f"{described} in hdpkit, with {chains} chains of {draws:,} draws (seed {model['seed']}), run until each watched "
-        f"quantity had at least {model['min_ess']} effective draws. Forecasts are posterior means with "
-        f"{100 * facts['level']:g}% {kind} predictive intervals. The backtest refitted the model to a random fifth of "
-        "the reads and compared it with Chao's extrapolation (Chao et al. 2014) and Good-Turing coverage (Good 1953)."
+        f"{described} in hdpkit, with {chains} chains of {draws:,} draws (seed {model['seed']}), run until "
+        f"each watched quantity had at least {model['min_ess']} effective draws. Forecasts are posterior "
+        f"means with {100 * facts['level']:g}% {kind} predictive intervals. The backtest refitted the model "
+        "to a random fifth of the reads and compared it with Chao's extrapolation (Chao et al. 2014) and "
+        "Good-Turing coverage (Good 1953)."
     )

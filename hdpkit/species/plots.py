@@ -69,8 +69,8 @@ def _accumulation(findings: Findings, look: Look) -> Plot:
             axes.set_ylim(bottom=0, auto=True)
     legend(look, figure)
     caption = (
-        "Species against reads. The marker is the library as it stands; to its left is rarefaction, to its right "
-        f"the forecast, with {_percent(findings)} intervals."
+        "Species against reads. The marker is the library as it stands; to its left is rarefaction, to its "
+        f"right the forecast, with {_percent(findings)} intervals."
     )
     if findings.tables["accumulation"]["beyond_backtest"].any():
         caption += " Past the upright stroke, the forecast goes further than the backtest reached."
@@ -96,7 +96,13 @@ def _decay(findings: Findings, look: Look) -> Plot:
     logarithmic = findings.facts["logarithmic"]
     for name, part in parts.items():
         for fit, rows in part[part["additional"] >= logarithmic].groupby("fit", sort=False):
-            band(cells[name], rows, "additional", labels[fit] if len(styles) > 1 else None, **styles[labels[fit]])
+            band(
+                cells[name],
+                rows,
+                "additional",
+                labels[fit] if len(styles) > 1 else None,
+                **styles[labels[fit]],
+            )
     for axes in cells.values():
         axes.margins(x=0)
         if logarithmic:
@@ -108,7 +114,7 @@ def _decay(findings: Findings, look: Look) -> Plot:
     for name, axes in cells.items():
         _shade_beyond(axes, findings.facts["reach"] * depths[name])
     legend(look, figure)
-    caption = f"The chance that the next read is of a species new to the library, with {_percent(findings)} intervals."
+    caption = f"The chance that the next read is new to the library, with {_percent(findings)} intervals."
     return Plot("discovery_decay", figure, caption + note)
 
 
@@ -157,8 +163,8 @@ def _backtest(findings: Findings, look: Look) -> Plot:
         axes.locator_params(nbins=4)
     legend(look, figure)
     caption = (
-        f"Forecasts from a random fifth of each library, with {_percent(findings)} intervals, against what the "
-        "other reads held. A right forecast lies on the dotted line."
+        f"Forecasts from a random fifth of each library, with {_percent(findings)} intervals, against what "
+        "the other reads held. A right forecast lies on the dotted line."
     )
     return Plot("backtest", figure, caption)
 
@@ -174,5 +180,5 @@ def _spectrum(findings: Findings, look: Look) -> Plot:
         axes.set_ylim(-0.3, 2 * max(findings.tables["spectrum"][["observed", "upper"]].max().max(), 1))
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5], integer=True))
     legend(look, figure)
-    caption = f"How many species have each small number of reads: observed, and fitted with {_percent(findings)} intervals."
+    caption = f"Species by number of reads: observed, and fitted with {_percent(findings)} intervals."
     return Plot("spectrum", figure, caption + note)

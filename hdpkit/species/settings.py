@@ -94,14 +94,14 @@ class ParameterPriors(Settings):
 class Model(Sampling):
     model: Literal["auto", "hpy", "hdp", "py", "hstable", "hngg"] = Field(
         "auto",
-        description="`auto` is the rare-count model, or `hpy` once `fixed`, `priors` or `pooling: tied` speak of "
-        "its parameters. The others are exact: hierarchical Pitman-Yor, Dirichlet, stable and generalised gamma "
-        "processes, and `py`, a plain Pitman-Yor process for each library.",
+        description="`auto` is the rare-count model, or `hpy` once `fixed`, `priors` or `pooling: tied` "
+        "speak of its parameters. The others are exact: hierarchical Pitman-Yor, Dirichlet, stable and "
+        "generalised gamma processes, and `py`, a plain Pitman-Yor process for each library.",
     )
     pooling: Literal["partial", "tied", "none"] = Field(
         "partial",
-        description="`partial`: each library has its own parameters, from a common prior. `tied`: one set for "
-        "all. `none`: each library is fitted alone.",
+        description="`partial`: each library has its own parameters, from a common prior. `tied`: one set "
+        "for all. `none`: each library is fitted alone.",
     )
     fixed: Fixed = Field(
         default_factory=lambda: Fixed.parse({}), description="Parameters that are not learned."
@@ -111,8 +111,8 @@ class Model(Sampling):
     )
     singletons_removed: bool | None = Field(
         None,
-        description="By default a table whose rarest counts look removed is refused. Set `false` to vouch that "
-        "nothing was filtered.",
+        description="By default a table whose rarest counts look removed is refused. Set `false` to vouch "
+        "that nothing was filtered.",
     )
 
     def fixed_values(self) -> dict[str, float]:
@@ -151,8 +151,8 @@ class Outputs(Questions):
     interval: Literal["equal_tailed", "hpd"] = Field("equal_tailed", description="Kind of interval.")
     usable_fraction: Share | dict[str, Share] | None = Field(
         None,
-        description="Share of raw reads that end up counted in the table: one number, or one for each library. "
-        "By default what the file's summary rows give, if it has any.",
+        description="Share of raw reads that end up counted in the table: one number, or one for each "
+        "library. By default what the file's summary rows give, if it has any.",
     )
     budget: Annotated[float, Field(gt=0, le=MOST_READS)] | None = Field(
         None,

@@ -1,4 +1,4 @@
-"""Predictions across libraries: shared species, the likeliest next species, and a library not yet sequenced."""
+"""Predictions across libraries: shared species, the likeliest next species, and a new library."""
 
 from itertools import combinations
 
@@ -15,7 +15,8 @@ from hdpkit.species.outlook import Outlook, stack
 from hdpkit.species.streams import Stream
 
 ALL_PAIRS_UP_TO = 6
-# Before the data, libraries' numbers of species differ by this standard deviation of the log, worth two libraries.
+# Before the data, libraries' numbers of species differ by this standard deviation of the log, worth two
+# libraries.
 BETWEEN_LIBRARIES, BETWEEN_SIZE = 0.3, 2
 
 
@@ -31,57 +32,55 @@ def default_pairs(counts: Counts) -> list[tuple[int, int]]:
 def shared_species(
     outlook: Outlook, pairs: list[tuple[int, int]], additional: dict[int, np.ndarray], calibrate: bool
 ) -> pd.DataFrame:
-    """With `calibrate`, what the two libraries show of their likeness corrects the chances of their strata."""
+    """With `calibrate`, the likeness that the two libraries show corrects the chances of their strata."""
     forecaster, parts = outlook.forecaster, []
     classes, sightings = forecaster.classes
     shape = np.maximum(sightings - forecaster.root.discount.clip(min=0)[:, None], 0.05)
     for pair in pairs:
         reads = [outlook.counts.of_library(library) for library in pair]
         tally = np.bincount(classes * 4 + (reads[0] > 0) + 2 * (reads[1] > 0), minlength=4 * len(sightings))
-        neither, *only, both = tally.reshape(-1, 4).T
+        neither, first_only, second_only, both = tally.reshape(-1, 4).T
         asked = [additional.get(library, np.zeros(1)) for library in pair]
         more = np.array([np.pad(sizes, (0, max(map(len, asked)) - len(sizes)), "edge") for sizes in asked])
-        finds = np.stack(
-            [forecaster.moments(library, more[side]).mean[1] for side, library in enumerate(pair)], 1
-        )
+        finds = np.stack([forecaster.moments(pair[side], more[side]).mean[1] for side in (0, 1)], axis=1)
         mean = np.maximum(finds.sum(axis=1) - forecaster.root.union(finds), 0)
-        variance = mean.copy()
-        factors = [
-            _likeness(outlook, pair, side, reads, only[1 - side]) if calibrate else np.ones((1, 1))
-            for side in (0, 1)
-        ]
-        for column in range(more.shape[1]):
-            misses = [
-                1 - forecaster.chances(library, more[side, column]) for side, library in enumerate(pair)
-            ]
-            # A species that one library finds is the more likely to be common, and so to be found by the other.
-            with np.errstate(divide="ignore", over="ignore"):
-                missed_by_both = (sum(miss ** (-1 / shape) for miss in misses) - 1) ** -shape
-            found = [1 - misses[side] ** factors[side] for side in (1, 0)]
-            for number, chance in zip(
-                [*only, neither], [*found, 1 - sum(misses) + missed_by_both], strict=True
-            ):
-                mean[:, column] += chance.clip(0, 1) @ number
-                variance[:, column] += (chance * (1 - chance)).clip(0) @ number
+        variance, haste = mean.copy(), np.ones((2, 1, 1))
+        if calibrate:
+            haste = np.array(
+                [
+                    _likeness(outlook, pair, side, reads, lacked)
+                    for side, lacked in enumerate([second_only, first_only])
+                ]
+            )
+        for column, sizes in enumerate(more.T):
+            misses = 1 - np.array([forecaster.chances(*asking) for asking in zip(pair, sizes, strict=True)])
+            chances = [*1 - misses**haste, _found_by_both(misses, shape, haste)]
+            for number, chance in zip([second_only, first_only, neither], chances, strict=True):
+                mean[:, column] += chance @ number
+                variance[:, column] += (chance * (1 - chance)) @ number
+        now, futures = both.sum(), outlook.simulate(mean, variance, more.sum(axis=0))
         parts.append(
             {"library": outlook.name(pair[0]), "other": outlook.name(pair[1])}
-            | {
-                "additional": more[0].astype(np.int64),
-                "other_additional": more[1].astype(np.int64),
-                "now": both.sum(),
-            }
-            | outlook.summary(
-                both.sum() + mean, both.sum() + outlook.simulate(mean, variance, more.sum(axis=0))
-            )
+            | {"additional": more[0].astype(np.int64), "other_additional": more[1].astype(np.int64)}
+            | {"now": now, **outlook.summary(now + mean, now + futures)}
         )
     return stack(parts)
+
+
+def _found_by_both(misses: np.ndarray, shape: np.ndarray, haste: np.ndarray) -> np.ndarray:
+    """A species that one library finds is likelier to be common, its weight being gamma with this shape."""
+    with np.errstate(divide="ignore", over="ignore"):
+        missed_by_both = ((misses ** (-1 / shape)).sum(axis=0) - 1) ** -shape
+    rarer = np.maximum(1 - misses.max(axis=0), 1e-12)
+    also = np.clip((1 - misses.sum(axis=0) + missed_by_both) / rarer, 0, 1)
+    return (1 - misses.max(axis=0)) * (1 - (1 - also) ** haste.mean(axis=0))
 
 
 def _likeness(
     outlook: Outlook, pair: tuple[int, int], side: int, reads: list[np.ndarray], absent: np.ndarray
 ) -> np.ndarray:
-    """Draws of how much faster one library finds the other's species than their strata say, by Turing's rule."""
-    library, rng = pair[side], stream(outlook.seed, Stream.SHARING, *pair, side)
+    """Draws of how much faster one library finds the other's species than their strata say (Turing)."""
+    library, rng = pair[side], stream(outlook.seed, Stream.SHARING, *pair)
     expected = outlook.forecaster.chances(library, 1.0).mean(axis=0) @ absent * outlook.counts.reads[library]
     singletons, doubt = np.sum((reads[side] == 1) & (reads[1 - side] > 0)), 5
     centre = (singletons + doubt) / (expected + doubt)

@@ -8,10 +8,19 @@ from hdpkit.atomic import replacing
 from hdpkit.errors import InputError
 from hdpkit.mcmc import Posterior, store
 
-DRAWS = {"x": np.arange(24, dtype=np.float32).reshape(2, 3, 4), "k": np.ones((2, 3), int), "none": np.ones((2, 3, 0))}
+DRAWS = {
+    "x": np.arange(24, dtype=np.float32).reshape(2, 3, 4),
+    "k": np.ones((2, 3), int),
+    "none": np.ones((2, 3, 0)),
+}
 SIDE = store.Stored("toy", Posterior(DRAWS, pd.DataFrame({"quantity": ["x"], "rhat": [1.0]})))
 FIT = store.Stored(
-    "toy", SIDE.posterior, {"seed": 1}, {"data": pd.DataFrame({"a": ["NA"]})}, {"grid": np.eye(3)}, {"side": SIDE}
+    "toy",
+    SIDE.posterior,
+    {"seed": 1},
+    {"data": pd.DataFrame({"a": ["NA"]})},
+    {"grid": np.eye(3)},
+    {"side": SIDE},
 )
 
 

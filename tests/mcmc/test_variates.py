@@ -26,7 +26,9 @@ def test_a_slice_move_leaves_its_law_as_it_was(width):
 def test_log_gamma_variates_do_not_underflow(shape):
     rng = np.random.default_rng(2)
     draws = np.array([log_gamma_variate(shape, rng) for _ in range(2000)])
-    assert abs(draws.mean() - special.digamma(shape)) < 4.5 * np.sqrt(special.polygamma(1, shape) / len(draws))
+    assert abs(draws.mean() - special.digamma(shape)) < 4.5 * np.sqrt(
+        special.polygamma(1, shape) / len(draws)
+    )
 
 
 def test_categorical_uses_the_first_weights_only():

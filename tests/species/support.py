@@ -17,7 +17,9 @@ def table(rows):
     rows = np.asarray(rows)
     library, species = np.nonzero(rows)
     names = [f"s{index:06}" for index in species]
-    return pd.DataFrame({"library": [f"L{index}" for index in library], "species": names, "count": rows[library, species]})
+    return pd.DataFrame(
+        {"library": [f"L{index}" for index in library], "species": names, "count": rows[library, species]}
+    )
 
 
 def value(forecast, library, additional, quantity):

@@ -22,7 +22,9 @@ LEVELS = np.array([0.013, 0.2, 0.51, 0.83, 0.987])
     ],
 )
 def test_quantiles_are_those_of_the_named_law(law, ceiling, slack):
-    found = [count_quantile(law.mean(), law.var(), float(ceiling), normal) for normal in stats.norm.ppf(LEVELS)]
+    found = [
+        count_quantile(law.mean(), law.var(), float(ceiling), normal) for normal in stats.norm.ppf(LEVELS)
+    ]
     assert found == pytest.approx(law.ppf(LEVELS), abs=slack)
 
 

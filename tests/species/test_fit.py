@@ -49,7 +49,9 @@ def test_every_model_gives_a_coherent_forecast_and_stores_it(model, pooling, tmp
     assert means["new_species"].is_monotonic_increasing
     assert (means["new_species"] <= means["new_reads"] * 1.01).all()
     assert means["new_reads"][1] == pytest.approx(means["discovery_probability"][0])
-    assert means["new_species"][51] - means["new_species"][50] == pytest.approx(means["discovery_probability"][50], rel=0.03)
+    assert means["new_species"][51] - means["new_species"][50] == pytest.approx(
+        means["discovery_probability"][50], rel=0.03
+    )
     assert ((forecast["lower"] >= 0) & (forecast["lower"] <= forecast["upper"])).all()
     assert fit.draws["discount"].shape[0] == 4
     fit.save(tmp_path / "fit")
@@ -64,7 +66,10 @@ def test_an_answer_does_not_depend_on_the_other_questions(citrus):
 
 
 def test_hpd_intervals_are_the_shortest(citrus):
-    equal, shortest = (value(citrus.discovery(10**8, interval=kind), "FRUIT1", 10**8, "new_species") for kind in ("equal_tailed", "hpd"))
+    equal, shortest = (
+        value(citrus.discovery(10**8, interval=kind), "FRUIT1", 10**8, "new_species")
+        for kind in ("equal_tailed", "hpd")
+    )
     assert shortest["upper"] - shortest["lower"] < equal["upper"] - equal["lower"]
 
 
@@ -85,7 +90,9 @@ def test_rarefaction_by_hand():
 def test_reads_needed_invert_the_forecast(citrus):
     coverage, found = citrus.reads_needed(0.8, 400).iloc[:2]["median"]
     forecast = citrus.discovery([coverage, found])
-    assert value(forecast, "FRUIT1", coverage, "discovery_probability")["mean"] == pytest.approx(0.2, rel=0.03)
+    assert value(forecast, "FRUIT1", coverage, "discovery_probability")["mean"] == pytest.approx(
+        0.2, rel=0.03
+    )
     assert value(forecast, "FRUIT1", found, "new_species")["mean"] == pytest.approx(400, rel=0.02)
     assert citrus.reads_needed(0.1)["upper"].tolist() == [0, 0]
     assert citrus.reads_needed(new_species=10**12)[["median", "chance"]].iloc[0].tolist() == [np.inf, 0]
@@ -97,10 +104,15 @@ def test_the_split_is_the_best_of_a_fine_grid_and_keeps_to_the_budget(citrus):
     assert budget - 3 <= split["spend"].sum() <= budget
     assert split["reads"].tolist() == (split["raw_reads"] // 2).tolist()
     shares, forecaster = np.linspace(0, 1, 41), fit.outlook().forecaster
-    finds = [forecaster.moments(0, shares * budget / 2).mean[1], forecaster.moments(1, (1 - shares) * budget / 4).mean[1]]
+    finds = [
+        forecaster.moments(0, shares * budget / 2).mean[1],
+        forecaster.moments(1, (1 - shares) * budget / 4).mean[1],
+    ]
     best = forecaster.root.union(np.stack(finds, axis=1)).mean(axis=0)
-    assert gain["mean"].tolist() == pytest.approx([best.max(), best[20], best.max() - best[20]], abs=0.003 * best.max())
-    assert 0 < split["reads"].min()
+    assert gain["mean"].tolist() == pytest.approx(
+        [best.max(), best[20], best.max() - best[20]], abs=0.003 * best.max()
+    )
+    assert split["reads"].min() > 0
 
 
 def test_backtest_accounts_for_every_read(citrus):
@@ -142,7 +154,10 @@ def test_odd_libraries_get_numbers_and_an_explanation(rows, words):
     [
         (CITRUS[CITRUS["count"] > 1], "too few singletons"),
         (CITRUS[CITRUS.groupby("species")["count"].transform("sum") > 1], "Over all libraries"),
-        (table([[count for count in np.random.default_rng(1).zipf(1.5, 3000) if count >= 10]]), "fewer than 10"),
+        (
+            table([[count for count in np.random.default_rng(1).zipf(1.5, 3000) if count >= 10]]),
+            "fewer than 10",
+        ),
     ],
 )
 def test_filtered_tables_are_refused_unless_vouched_for(frame, words):
@@ -159,17 +174,24 @@ def test_an_even_community_is_not_taken_for_a_filtered_one(mean):
 
 def test_without_labels_nothing_is_said_of_the_study():
     findings = study(CITRUS, labelled=False)
-    assert set(findings.tables["discovery"]["quantity"]) == {"new_species", "new_reads", "discovery_probability"}
+    assert set(findings.tables["discovery"]["quantity"]) == {
+        "new_species",
+        "new_reads",
+        "discovery_probability",
+    }
     assert "new to the study" not in " ".join(species.narrate(findings).answer)
 
 
 @pytest.mark.parametrize(
-    ("model", "outputs"), [("auto", {"additional": ["1e9"], "budget": 50, "cost": 0.1}), ("hpy", {"additional": 0})]
+    ("model", "outputs"),
+    [("auto", {"additional": ["1e9"], "budget": 50, "cost": 0.1}), ("hpy", {"additional": 0})],
 )
 def test_a_study_has_figures_and_words(model, outputs, tmp_path):
     findings = study(SMALL.replace({"L0": "_$a<b$"}), outputs, model=model)
     pictures = save_plots(species.draw(findings, Look()), Look(), tmp_path)
-    assert {"accumulation", "discovery_decay", "spectrum", "backtest", "traces"} <= {picture.name for picture in pictures}
+    assert {"accumulation", "discovery_decay", "spectrum", "backtest", "traces"} <= {
+        picture.name for picture in pictures
+    }
     assert not [picture.warnings for picture in pictures if picture.warnings]
     narrative = species.narrate(findings)
     assert "_$a<b$" in narrative.answer[0]
@@ -184,7 +206,10 @@ def test_a_study_has_figures_and_words(model, outputs, tmp_path):
         ({"model": "py", "fixed": {"root_discount": 0.3}}, "has no root"),
         ({"fixed": {"discount": 0.2, "concentration": -0.2}}, "above -0.2"),
         ({"model": "hstable", "fixed": {"discount": 0}}, "above 0"),
-        ({"fixed": {"discount": 0.2}, "priors": {"discount": {"beta": {"a": 1, "b": 1}}}}, "both fixed and priors"),
+        (
+            {"fixed": {"discount": 0.2}, "priors": {"discount": {"beta": {"a": 1, "b": 1}}}},
+            "both fixed and priors",
+        ),
         ({"usable_fraction": {"L0": 0.5}}, "no value for library"),
     ],
 )

@@ -1,9 +1,9 @@
 """One cell of the count table, with its tables summed out.
 
 A cell of n reads has weight B(n, x) = sum_l S(n, l) x^l, where x is the library's latent mass times the
-species' root weight, and its number of tables is l with chance S(n, l) x^l / B(n, x). Up to SMALL reads the sum
-is taken as it stands. Beyond, B(n, x) / n! is the coefficient of z^n in exp(x g), g = (1 - (1 - z)^discount) /
-discount, which a contour integral gives at a cost that does not depend on n.
+species' root weight, and its number of tables is l with chance S(n, l) x^l / B(n, x). Up to SMALL reads the
+sum is taken as it stands. Beyond, B(n, x) / n! is the coefficient of z^n in exp(x g), g = (1 - (1 -
+z)^discount) / discount, which a contour integral gives at a cost that does not depend on n.
 """
 
 import math
@@ -170,7 +170,11 @@ def write_weight_ratios(
         if new == old:
             continue
         if n > SMALL:
-            change = contour(float(n), new, discount)[0] - contour(float(n), old, discount)[0] + math.log(new / old)
+            change = (
+                contour(float(n), new, discount)[0]
+                - contour(float(n), old, discount)[0]
+                + math.log(new / old)
+            )
         else:
             change = math.log(_scaled_sum(stirling, n, new) / _scaled_sum(stirling, n, old))
             change += (n if _in_inverse_powers(n, new) else 1) * math.log(new)

@@ -66,9 +66,9 @@ class ExactForecaster:
 
     @cached_property
     def classes(self) -> tuple[np.ndarray, np.ndarray]:
-        tables = np.ones(len(self.counts.count))
-        tables[self.snapshots["rows"]] = self.snapshots["table_counts"].mean(axis=0)
-        tables = np.bincount(self.counts.species, tables)
+        by_cell = np.ones(len(self.counts.count))
+        by_cell[self.snapshots["rows"]] = self.snapshots["table_counts"].mean(axis=0)
+        tables = np.bincount(self.counts.species, by_cell)
         _, classes = np.unique(np.round(CLASSES_A_DOUBLING * np.log2(tables)), return_inverse=True)
         return classes, np.bincount(classes, tables) / np.bincount(classes)
 

@@ -5,7 +5,8 @@ import numpy as np
 from hdpkit.species.counts import Counts
 from hdpkit.species.exact.records import Franchise
 
-# Species with up to this many tables have a class each; beyond, a class spans a factor of the square root of 2.
+# Species with up to this many tables have a class each; beyond, a class spans a factor of the square root of
+# 2.
 EXACT_CLASSES = 6
 
 
@@ -16,7 +17,7 @@ def class_edges(largest: int) -> np.ndarray:
 
 
 def active_cells(counts: Counts, roots: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sampler's cells, as rows of the table; each row's species within its root; which species are active."""
+    """The sampler's cells, as rows of the table; each row's species in its root; which are active."""
     species = counts.species if roots == 1 else np.arange(len(counts.count))
     active = np.bincount(species, (counts.count > 1) & (roots > 0)) > 0
     rows = np.flatnonzero(active[species])
@@ -24,7 +25,7 @@ def active_cells(counts: Counts, roots: int) -> tuple[np.ndarray, np.ndarray, np
 
 
 def build_franchise(counts: Counts, roots: int) -> Franchise:
-    """`roots` is 1 for a joint fit, the number of libraries for each alone, and 0 for plain Pitman-Yor urns."""
+    """`roots` is 1 for a joint fit, the number of libraries for each alone, and 0 for plain urns."""
     libraries = np.arange(counts.libraries)
     rows, species, active = active_cells(counts, roots)
     occupancy = np.bincount(species)

@@ -1,4 +1,4 @@
-"""The two laws that a level can have: Pitman-Yor, or `normalised` generalised gamma with mass `concentration`.
+"""A level's law: Pitman-Yor, or `normalised` generalised gamma with mass `concentration`.
 
 Both have V(n, k) = integral of h(y) y^k over a latent mass y. The sampler holds y through a standardised
 coordinate, so that y follows when the parameters move: `anchor` is a typical k, and any value is valid.
@@ -43,7 +43,8 @@ def latent(
     log_density = -log_mass - log_rising(concentration + 1.0, n - 1.0)
     if discount == 0.0:
         return log_mass, log_density
-    # y / discount is Gamma(shape), whose density is written about its mean to spare large shapes the cancellation.
+    # y / discount is Gamma(shape), whose density is written about its mean to spare large shapes the
+    # cancellation.
     shape = concentration / discount + 1.0
     log_ratio = math.log1p((anchor - 1.0) / shape) + width * coordinate
     if shape > 1e4:

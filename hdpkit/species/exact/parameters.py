@@ -41,12 +41,19 @@ def parameters_at(position: np.ndarray, priors: Priors, level: int) -> tuple[flo
 
 @kernel
 def library_mass(
-    normalised: object, library: int, positions: np.ndarray, reads: np.ndarray, priors: Priors, anchors: np.ndarray
+    normalised: object,
+    library: int,
+    positions: np.ndarray,
+    reads: np.ndarray,
+    priors: Priors,
+    anchors: np.ndarray,
 ) -> tuple[float, float]:
     """A library's discount and latent mass."""
     discount, concentration = parameters_at(positions[library], priors, LIBRARY)
     coordinate = positions[library, LATENT]
-    return discount, math.exp(latent(normalised, reads[library], anchors[library], discount, concentration, coordinate)[0])
+    return discount, math.exp(
+        latent(normalised, reads[library], anchors[library], discount, concentration, coordinate)[0]
+    )
 
 
 @kernel

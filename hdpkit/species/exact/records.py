@@ -1,8 +1,8 @@
 """The arrays that the exact sampler's kernels share.
 
-A node is whatever has parameters: each library, then each root, and last the libraries' common prior. A library's
-position is (logit discount, log concentration, latent coordinate); a root's is the first two; the common prior's
-is their two means and two log standard deviations.
+A node is whatever has parameters: each library, then each root, and last the libraries' common prior. A
+library's position is (logit discount, log concentration, latent coordinate); a root's is the first two; the
+common prior's is their two means and two log standard deviations.
 """
 
 from typing import NamedTuple
@@ -40,7 +40,7 @@ class Priors(NamedTuple):
     fixed: np.ndarray
     """At [level, parameter]; NaN where learned."""
     terms: np.ndarray
-    """At [level, parameter]: a beta's two shapes; or a gamma's shape and rate, then a log-normal's mean and precision."""
+    """At [level, parameter]: beta shapes; or gamma shape and rate, then log-normal mean and precision."""
     sharing: np.ndarray
     """For each library parameter: FIXED, OWN, TIED or POOLED."""
 

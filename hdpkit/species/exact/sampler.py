@@ -154,7 +154,10 @@ class ExactSampler:
         anchors = tables if block < self.warmup_blocks // 2 else tuning.anchors
         sweeps = min(chain.sweeps * (2 if sticky else 1), MOST_SWEEPS)
         return Chain(
-            chain.state, Tuning(axes, log_scales, anchors, np.ascontiguousarray(slopes), tuning.weight_steps), sweeps, window
+            chain.state,
+            Tuning(axes, log_scales, anchors, np.ascontiguousarray(slopes), tuning.weight_steps),
+            sweeps,
+            window,
         )
 
     def watch(self, draws: Draws) -> Draws:

@@ -1,6 +1,5 @@
 """One sweep of the exact sampler, and what is recorded of it."""
 
-
 import numpy as np
 
 from hdpkit.jit import kernel
@@ -117,7 +116,7 @@ def sweep(
 
 @kernel
 def record_urns(normalised: object, state: State, data: Franchise, priors: Priors, urns: np.ndarray) -> None:
-    """Discount, concentration, number of draws, number of blocks and opening mass of each library and root."""
+    """Discount, concentration, draws, blocks and opening mass of each library and root."""
     libraries = len(data.reads)
     for node in range(len(urns)):
         discount, concentration = parameters_at(state.positions[node], priors, int(node >= libraries))

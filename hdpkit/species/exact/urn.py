@@ -17,7 +17,7 @@ def opened(discount: float, total: float, opening: float, m: float) -> tuple[flo
     """Mean and variance of the number of new blocks."""
     mean = opening * rising_excess(total, discount, m)
     # The variance is a difference that vanishes with the discount, and is continuous there.
-    discount = max(discount, 1e-4)
+    discount = max(discount, 3e-5)
     first, second = log_rising_ratio(total, discount, m), log_rising_ratio(total + discount, discount, m)
     blocks = opening / discount * math.exp(first)
     return mean, max(blocks * (blocks * math.expm1(second - first) + math.expm1(second)), 0.0)
@@ -74,7 +74,7 @@ def _at_root(root: np.ndarray, absent: np.ndarray, tables: float, out: np.ndarra
 def predict(
     library: np.ndarray, root: np.ndarray, absent: np.ndarray, additional: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Means and variances at [quantity, draw, additional]. A root with no opening weight stands for a diffuse base.
+    """Means and variances at [quantity, draw, additional]. A root of no opening weight is a diffuse base.
 
     The root's answers are averaged over the number of new tables by a two-point Gauss rule.
     """

@@ -54,8 +54,9 @@ def walk_heavy_weights(
 ) -> None:
     """A random-walk step on each abundant species' weight, with its tables summed out; for a Pitman-Yor root.
 
-    Such a weight and its many tables pin each other, so that draws of each given the other barely move. Without
-    the active species' tables, their weights have density prod W^(-1-discount) times a power of what they leave.
+    Such a weight and its many tables pin each other, so that draws of each given the other barely move.
+    Without the active species' tables, their weights have density prod W^(-1-discount) times a power of what
+    they leave.
     """
     weights, libraries = state.root_weights, len(data.reads)
     proposed, log_ratios = weights.copy(), np.zeros(len(weights))

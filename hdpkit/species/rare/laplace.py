@@ -25,6 +25,8 @@ class Gaussian(NamedTuple):
     own_axes: np.ndarray
     """Change of a row's coordinates for a unit step on each of its own axes: row, axis, coordinate."""
     common_axes: np.ndarray
+    private_steps: np.ndarray
+    """Steps on a row's own axes that add 1 to one coordinate of stratum 0 alone: row, coordinate, axis."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class _Problem:
         return _Point(common, own, coordinates, log_density, scores[:, :, 1:4], information)
 
     def axes(self, point: _Point) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Columns that make the posterior standard normal: each row's own, the common, and the rows' response."""
+        """Columns that make the posterior standard normal: own, common, and the rows' response."""
 
         def informed(matrices: np.ndarray) -> np.ndarray:
             return (point.information @ matrices.reshape(*point.slope.shape, -1)).reshape(matrices.shape)
@@ -130,5 +132,6 @@ def approximate(strata: Strata, prior: Prior) -> tuple[Gaussian, np.ndarray]:
         point.information,
         (problem.own @ own).swapaxes(1, 2),
         (prior.common @ common + problem.own @ response).swapaxes(1, 2),
+        np.linalg.inv(problem.own @ own).swapaxes(1, 2)[:, :3],
     )
     return Gaussian(*map(np.ascontiguousarray, parts)), spreads[:SPREADS]

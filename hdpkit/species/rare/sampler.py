@@ -24,7 +24,7 @@ class RareCountSampler:
 
     def start(self, rng: np.random.Generator) -> State:
         own_axes, common_axes = self.gaussian.own_axes, self.gaussian.common_axes
-        own, common = rng.standard_normal(own_axes.shape[:2]), rng.standard_normal(common_axes.shape[1])
+        own, common = rng.standard_normal(own_axes.shape[:2]), rng.standard_normal(common_axes.shape[1:2])
         offset = np.einsum("ra,rap->rp", own, own_axes) + common @ common_axes
         return State(own, common, offset, np.full(len(own) + 1, -1.0))
 
@@ -50,7 +50,9 @@ class RareCountSampler:
         }
 
     def watch(self, draws: Draws) -> Draws:
-        watched = {name: draws[name] for name in ("root_discount", "root_concentration") if name in draws}
+        watched: Draws = {
+            name: draws[name] for name in ("root_discount", "root_concentration") if name in draws
+        }
         watched["discount, median"] = np.median(draws["discount"], axis=2)
         for library, name in enumerate(self.names):
             parameters = (draws[part][:, :, library].astype(float) for part in ("rate", "gain", "scale"))

@@ -7,7 +7,8 @@ import numpy as np
 from hdpkit.species.counts import Counts
 
 LARGEST = 15
-# Evidence is the sum of log2(1 + reads) over the other libraries. Stratum 0 has none, stratum 1 a single read.
+# Evidence is the sum of log2(1 + reads) over the other libraries. Stratum 0 has none, stratum 1 a single
+# read.
 EDGES = np.array([0.5, 1.1, 2.1, 3.3, 5.1, 8.1, 13.1, 21.1, 34.1, 55.1, 89.1, 144.1])
 TYPICAL_EVIDENCE = np.array([0.4, 1, 1.8, 2.8, 4.3, 6.6, 10.5, 17, 27, 44, 71, 115, 190])
 REACH = (10.0, 0.25, 3.0)
@@ -16,7 +17,7 @@ REACH = (10.0, 0.25, 3.0)
 @dataclass(frozen=True)
 class Strata:
     spectra: np.ndarray
-    """Species with r reads at [row, stratum, r]. A row is a library; when they borrow, the last is the study."""
+    """Species with r reads at [row, stratum, r]. A row is a library; in a joint fit the last is the study."""
     evidence: np.ndarray
     """Each species' evidence over all libraries, which sets its stratum in those that lack it."""
 

@@ -1,4 +1,4 @@
-"""Hamiltonian moves in the axes of the Gaussian approximation: one for each row, then one for what they share.
+"""Hamiltonian moves in the axes of the Gaussian approximation: one for each row, then a common one.
 
 In those axes the posterior is standard normal but for a remainder, each stratum's log likelihood less its
 quadratic. Rows are accepted one by one, so the step size does not shrink with the number of libraries.
@@ -11,11 +11,13 @@ import numpy as np
 
 from hdpkit.jit import kernel
 from hdpkit.species.rare.laplace import Gaussian
-from hdpkit.species.rare.likelihood import new_workspace, score, write_terms
+from hdpkit.species.rare.likelihood import new_workspace, scale_of, score, write_terms
 
 TRAJECTORY = 1.4
 MAX_LEAPS = 24
 TARGET_ACCEPTANCE = 0.8
+# Stratum 0 gets steps along its ridge once its mean count passes this.
+RIDGE_FROM, RIDGE_STEPS = 2.5, 8
 
 
 class State(NamedTuple):
@@ -73,6 +75,8 @@ def _hamiltonian_move(
     """Move `position`, which shifts the rows in `offset` along `axes`. Returns the chance of acceptance."""
     leaps = min(math.ceil(TRAJECTORY / step), MAX_LEAPS)
     step = min(step, TRAJECTORY / leaps) * (0.7 + 0.5 * rng.random())
+    if rng.random() < 0.1:
+        step *= 0.1 ** rng.random()  # to get out of places narrower than those it was tuned in
     moved, shifted, slope = position.copy(), offset.copy(), np.zeros(offset.shape)
     momentum, log_ratio = np.zeros(len(position)), 0.0
     for axis in range(len(position)):
@@ -107,6 +111,57 @@ def _hamiltonian_move(
 
 
 @kernel
+def _weighted_total(log_gain: float, coordinate: float, weights: np.ndarray) -> float:
+    total, work = 0.0, new_workspace(len(weights))
+    write_terms(0.0, log_gain, coordinate, False, work)
+    for r in range(len(weights)):
+        total += weights[r] * work[0, r]
+    return total
+
+
+@kernel
+def _ridge_move(
+    row: int,
+    pivot: float,
+    state: State,
+    gaussian: Gaussian,
+    spectra: np.ndarray,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Change the scale of stratum 0, keeping its number of species and its ratio of terms at count `pivot`.
+
+    Where most species have several reads, the data fix those two and leave a curved ridge that leaps cannot
+    follow.
+    """
+    offset, own, centre = state.offset[row : row + 1], state.own[row], gaussian.centre[row, 0]
+    log_gain, coordinate = centre[1] + offset[0, 1], centre[2] + offset[0, 2]
+    by_scale = rng.standard_normal() * 0.5 * 0.1 ** rng.random()
+    gain = math.exp(log_gain) + (pivot - 1.0) * (scale_of(coordinate) - scale_of(coordinate + by_scale))
+    if gain <= 0.0:
+        return
+    by_gain = math.log(gain) - log_gain
+    before = _weighted_total(log_gain, coordinate, weights[row])
+    change = (
+        math.log(before / _weighted_total(log_gain + by_gain, coordinate + by_scale, weights[row])),
+        by_gain,
+        by_scale,
+    )
+    moved, shifted, slope = own.copy(), offset.copy(), np.zeros(offset.shape)
+    for k in range(3):
+        shifted[0, k] += change[k]
+        for axis in range(len(own)):
+            moved[axis] += change[k] * gaussian.private_steps[row, k, axis]
+    log_ratio = _remainder(row, shifted, gaussian, spectra, weights, slope) - by_gain  # less the Jacobian
+    log_ratio -= _remainder(row, offset, gaussian, spectra, weights, slope)
+    for axis in range(len(own)):
+        log_ratio -= 0.5 * (moved[axis] ** 2 - own[axis] ** 2)
+    if -rng.standard_exponential() < log_ratio:
+        for axis in range(len(own)):
+            own[axis], offset[0, axis] = moved[axis], shifted[0, axis]
+
+
+@kernel
 def sweep(
     state: State,
     gaussian: Gaussian,
@@ -116,6 +171,13 @@ def sweep(
     rng: np.random.Generator,
 ) -> None:
     rows = len(spectra)
+    for row in range(rows):
+        species = reads = 0.0
+        for r in range(spectra.shape[2]):
+            species += weights[row, r] * spectra[row, 0, r]
+            reads += weights[row, r] * spectra[row, 0, r] * r
+        for _ in range(RIDGE_STEPS if reads > RIDGE_FROM * species else 0):
+            _ridge_move(row, reads / species - 0.5, state, gaussian, spectra, weights, rng)
     for move in range(rows + (len(state.common) > 0)):
         if move < rows:
             first, position = move, state.own[move]

@@ -4,7 +4,13 @@ import pytest
 from scipy import special, stats
 
 from hdpkit.priors.stirling import log_stirling_row
-from hdpkit.species.exact.cells import SMALL, contour, draw_table_counts, log_cell_weights, write_weight_ratios
+from hdpkit.species.exact.cells import (
+    SMALL,
+    contour,
+    draw_table_counts,
+    log_cell_weights,
+    write_weight_ratios,
+)
 
 
 def table_law(n, x, discount):
@@ -47,7 +53,9 @@ def test_ten_million_reads_against_mpmath(x):
         ]  # fmt: skip
         half = mpmath.log(step * mpmath.fsum(map(mpmath.exp, terms)))
         for discount, expected in ((0.0, dirichlet), (0.5, half)):
-            assert contour(float(n), x, discount)[0] == pytest.approx(float(expected - log_factorial - log_x), abs=1e-6)
+            assert contour(float(n), x, discount)[0] == pytest.approx(
+                float(expected - log_factorial - log_x), abs=1e-6
+            )
 
 
 def test_a_library_s_weights_are_those_of_its_cells():
@@ -56,17 +64,23 @@ def test_a_library_s_weights_are_those_of_its_cells():
     for mass, discount in [(2.0, 0.4), (2e9, 0.4), (50.0, 0.0)]:
         cells = [table_law(n, mass * weight, discount)[0] for n, weight in zip(counts, weights, strict=True)]
         expected = np.sum(cells - np.log(mass * weights)) - special.gammaln(501)
-        assert log_cell_weights(counts, species, weights, mass, discount, stirling) == pytest.approx(expected, abs=1e-6)
+        assert log_cell_weights(counts, species, weights, mass, discount, stirling) == pytest.approx(
+            expected, abs=1e-6
+        )
         ratios, proposed = np.zeros(7), weights[::-1].copy()
         write_weight_ratios(counts, species, weights, proposed, mass, discount, stirling, ratios)
         moved = [table_law(n, mass * weight, discount)[0] for n, weight in zip(counts, proposed, strict=True)]
         assert ratios == pytest.approx(np.subtract(moved, cells), abs=1e-6)
 
 
-@pytest.mark.parametrize(("n", "x"), [(2, 0.7), (5, 3.0), (30, 0.5), (30, 8.0), (300, 0.2), (300, 4.0), (300, 900.0)])
+@pytest.mark.parametrize(
+    ("n", "x"), [(2, 0.7), (5, 3.0), (30, 0.5), (30, 8.0), (300, 0.2), (300, 4.0), (300, 900.0)]
+)
 def test_table_counts_follow_their_law(n, x):
     size, rng = 40_000, np.random.default_rng(1)
     tables = draw_table_counts(np.full(size, n), np.zeros(size, int), np.ones(1), x, 0.4, workspace(), rng)
-    gap = np.abs(np.bincount(tables, minlength=n + 1)[1:].cumsum() / size - table_law(n, x, 0.4)[1].cumsum()).max()
+    gap = np.abs(
+        np.bincount(tables, minlength=n + 1)[1:].cumsum() / size - table_law(n, x, 0.4)[1].cumsum()
+    ).max()
     # Large cells are drawn from a law with two moments matched, which the manual puts within 0.005.
     assert gap < stats.kstwo.isf(1e-5, size) + 0.005 * (n > SMALL)

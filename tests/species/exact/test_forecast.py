@@ -8,7 +8,9 @@ from hdpkit.species.exact.urn import opened
 from hdpkit.species.settings import PARAMETERS
 from tests.species.support import CITRUS, ERRORS, table, value
 
-PUBLISHED_PRIORS = {name: {"gamma": {"shape": 300, "scale": 5}} for name in ("concentration", "root_concentration")}
+PUBLISHED_PRIORS = {
+    name: {"gamma": {"shape": 300, "scale": 5}} for name in ("concentration", "root_concentration")
+}
 # Camerlenghi, Lijoi and Prünster (2017): new species and new reads of FRUIT1, then of FRUIT2.
 JOINT = {
     200: [79.5, 82.1, 103.3, 108.2],
@@ -31,18 +33,26 @@ def fixed_fit(counts, *parameters, model="hpy", **settings):
 
 def assert_published(forecast, published, tolerance):
     for reads, expected in published.items():
-        rows = forecast[(forecast["additional"] == reads) & forecast["quantity"].isin(["new_species", "new_reads"])]
+        rows = forecast[
+            (forecast["additional"] == reads) & forecast["quantity"].isin(["new_species", "new_reads"])
+        ]
         assert rows["mean"].tolist() == pytest.approx(expected, rel=tolerance)
 
 
 def test_citrus_at_the_published_parameters():
     forecast = fixed_fit(CITRUS, 0.5595, 1044.54, 0.3449, 1241.4).discovery(list(JOINT))
     assert_published(forecast, JOINT, 0.01)
-    for reads, quantity, expected in [(600, "new_to_all", 186.9), (600, "seen_elsewhere", 37.6), (2000, "seen_elsewhere", 96.6)]:
+    for reads, quantity, expected in [
+        (600, "new_to_all", 186.9),
+        (600, "seen_elsewhere", 37.6),
+        (2000, "seen_elsewhere", 96.6),
+    ]:
         assert value(forecast, "FRUIT1", reads, quantity)["mean"] == pytest.approx(expected, rel=0.01)
 
 
-@pytest.mark.parametrize(("pooling", "published", "tolerance"), [("tied", JOINT, 0.05), ("none", ALONE, 0.04)])
+@pytest.mark.parametrize(
+    ("pooling", "published", "tolerance"), [("tied", JOINT, 0.05), ("none", ALONE, 0.04)]
+)
 def test_citrus_under_the_published_priors(pooling, published, tolerance):
     fit = species.fit(CITRUS, model="hpy", pooling=pooling, priors=PUBLISHED_PRIORS)
     assert_published(fit.discovery(list(published)), published, tolerance)
@@ -82,7 +92,9 @@ def test_forecasts_match_the_urn(model):
     counts[0, :80], counts[1, 60:] = 1, 1
     family, runs, m = priors.PitmanYor if model == "hpy" else priors.GeneralizedGamma, 1500, 300
     prior, rng = priors.Hierarchy(family(0.4, 30), family(0.5, 20)), np.random.default_rng(4)
-    futures = [prior.simulate([m, 0], rng, given=Seating.from_counts(counts, counts)).counts[0] for _ in range(runs)]
+    futures = [
+        prior.simulate([m, 0], rng, given=Seating.from_counts(counts, counts)).counts[0] for _ in range(runs)
+    ]
     simulated = {
         "new_species": [np.count_nonzero(row[80:]) for row in futures],
         "new_to_all": [np.count_nonzero(row[150:]) for row in futures],
@@ -91,7 +103,8 @@ def test_forecasts_match_the_urn(model):
     }
     fit = fixed_fit(table(counts), 0.5, 20, 0.4, 30, model=model, min_ess=50)
     forecast = fit.discovery([m], level=0.8)
-    # The generalised gamma runs on as the Pitman-Yor urn that matches its next draw; the manual gives the error.
+    # The generalised gamma runs on as the Pitman-Yor urn that matches its next draw; the manual gives the
+    # error.
     bias, widening = (0.01, 0.25) if model == "hngg" else (0, 0.03)
     for quantity, values in simulated.items():
         found, spread = value(forecast, "L0", m, quantity), np.std(values)
@@ -109,7 +122,10 @@ def test_a_plain_urn_has_no_monte_carlo_error():
 
 
 def test_fitted_spectrum_matches_draws_from_the_prior():
-    prior, rng = priors.Hierarchy(priors.PitmanYor(0.3, 200), priors.PitmanYor(0.4, 300)), np.random.default_rng(5)
+    prior, rng = (
+        priors.Hierarchy(priors.PitmanYor(0.3, 200), priors.PitmanYor(0.4, 300)),
+        np.random.default_rng(5),
+    )
     samples = [prior.simulate([3000, 2000], rng).counts for _ in range(40)]
     expected = np.mean([np.bincount(counts[0], minlength=7)[1:6] for counts in samples], axis=0)
     fitted = fixed_fit(table(samples[0]), 0.4, 300, 0.3, 200, min_ess=50).outlook().forecaster.spectrum(0)

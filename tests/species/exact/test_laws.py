@@ -7,11 +7,20 @@ from hdpkit.species.exact.laws import latent, log_weight
 
 @pytest.mark.parametrize(
     ("normalised", "discount", "concentration"),
-    [(None, 0.5, 3.0), (None, 0.6, 0.0), (None, 0.6, -0.3), (None, 1e-6, 1e5), (True, 0.4, 2.0), (True, 0.0, 5.0)],
+    [
+        (None, 0.5, 3.0),
+        (None, 0.6, 0.0),
+        (None, 0.6, -0.3),
+        (None, 1e-6, 1e5),
+        (True, 0.4, 2.0),
+        (True, 0.0, 5.0),
+    ],
 )
 def test_the_latent_mass_integrates_to_the_partition_weight(normalised, discount, concentration):
     n, anchor, grid = 40.0, 9.0, np.linspace(-25, 25, 4001)
-    log_mass, log_density = np.array([latent(normalised, n, anchor, discount, concentration, z) for z in grid]).T
+    log_mass, log_density = np.array(
+        [latent(normalised, n, anchor, discount, concentration, z) for z in grid]
+    ).T
     blocks = np.array([5.0, 9.0, 14.0])
     integrals = special.logsumexp(log_density + blocks[:, None] * log_mass, axis=1)
     expected = [log_weight(normalised, n, k, discount, concentration) for k in blocks]

@@ -31,7 +31,8 @@ def hierarchy(family, parameters, libraries):
 
 
 @pytest.mark.parametrize(
-    ("model", "pooling"), [("hpy", "tied"), ("hpy", "partial"), ("hngg", "tied"), ("hdp", "tied"), ("hstable", "partial")]
+    ("model", "pooling"),
+    [("hpy", "tied"), ("hpy", "partial"), ("hngg", "tied"), ("hdp", "tied"), ("hstable", "partial")],
 )
 def test_posterior_means_match_importance_sampling(model, pooling):
     zeroed = {"hdp": (0, 2), "hstable": (1, 3)}.get(model, ())
@@ -39,7 +40,10 @@ def test_posterior_means_match_importance_sampling(model, pooling):
     fit = species.fit(table(COUNTS), model=model, pooling=pooling, priors=given, min_ess=2000)
     rng, family = np.random.default_rng(2), priors.GeneralizedGamma if model == "hngg" else priors.PitmanYor
     proposals = [
-        [part * (index not in zeroed) for index, part in enumerate(from_given(rng, 1 if pooling == "tied" else 2))]
+        [
+            part * (index not in zeroed)
+            for index, part in enumerate(from_given(rng, 1 if pooling == "tied" else 2))
+        ]
         for _ in range(2500)
     ]
     log_weights = np.array([hierarchy(family, proposal, 2).log_peppf(COUNTS) for proposal in proposals])
@@ -52,7 +56,9 @@ def test_posterior_means_match_importance_sampling(model, pooling):
 @pytest.mark.parametrize("model", ["hpy", "py"])
 def test_libraries_alone_match_quadrature(model):
     root = {"root_discount": 0.4, "root_concentration": 2.0} if model == "hpy" else {}
-    fit = species.fit(table(COUNTS), model=model, pooling="none", fixed={"concentration": -0.2, **root}, min_ess=2000)
+    fit = species.fit(
+        table(COUNTS), model=model, pooling="none", fixed={"concentration": -0.2, **root}, min_ess=2000
+    )
     grid = np.linspace(0.2, 1, 101)[1:] - 0.004
     for library, row in enumerate(COUNTS):
         laws, row = [priors.PitmanYor(discount, -0.2) for discount in grid], row[row > 0]
@@ -83,5 +89,7 @@ def test_calibration_with_a_common_prior(monkeypatch):
             chain, (first, *_, top, common) = chain._replace(sweeps=2), chain.state.positions
             draws.append([*first[:2], *top[:2], *common, chain.state.library_tables.sum() + rng.random()])
         truth = [*own[0], special.logit(root[0]), np.log(root[1]), *centre, *log_spreads]
-        ranks.append(rank(np.array([*truth, seating.table_counts.sum() + rng.random()]), np.array(draws[15:]), rng))
+        ranks.append(
+            rank(np.array([*truth, seating.table_counts.sum() + rng.random()]), np.array(draws[15:]), rng)
+        )
     assert_uniform(ranks)

@@ -55,13 +55,17 @@ def test_strata_by_hand():
     assert spectra[0, 1, :2].tolist() == [1, 1]
 
 
-def test_one_library_matches_importance_sampling():
-    frame = table([[1] * 7 + [2] * 3 + [3, 5, 9, 60]])
+@pytest.mark.parametrize("counts", [[1] * 7 + [2] * 3 + [3, 5, 9, 60], [2, 3, 3, 4, 4, 5, 6, 6, 8]])
+def test_one_library_matches_importance_sampling(counts):
+    """The second library has the hump that calls for ridge moves."""
+    frame = table([counts])
     fit, strata = species.fit(frame, min_ess=4000), stratify(Counts.of(frame), borrow=False)
     prior = build_prior(strata, np.ones(1), borrow=False)
     proposals = stats.multivariate_normal(prior.mean[0], prior.own[0] @ prior.own[0].T).rvs(400_000, 2)
     expected = clumps(proposals)
-    log_weights = np.nan_to_num((special.xlogy(strata.spectra[0], expected) - expected) @ strata.weights[0], nan=-np.inf)
+    log_weights = np.nan_to_num(
+        (special.xlogy(strata.spectra[0], expected) - expected) @ strata.weights[0], nan=-np.inf
+    )
     for column, name in enumerate(["rate", "gain"]):
         draws = np.log(fit.posterior.draws[name][:, :, 0, 0].astype(float))
         for power in (1, 2):
@@ -78,14 +82,18 @@ def test_calibration_of_a_joint_fit(monkeypatch):
     """With no tempering and the spreads at 1, the posterior is that of the model that makes the data."""
     monkeypatch.setattr("hdpkit.species.rare.laplace.SPREAD_ROUNDS", 0)
     monkeypatch.setattr(prior_module, "SINGLETONS", {"mean": 3.0, "common": 0.7, "own": 0.5})
-    monkeypatch.setattr(prior_module, "COMMON", {key: np.multiply(sd, 0.5) for key, sd in prior_module.COMMON.items()})
+    monkeypatch.setattr(
+        prior_module, "COMMON", {key: np.multiply(sd, 0.5) for key, sd in prior_module.COMMON.items()}
+    )
     counts, rng, ranks = Counts.of(table([[100, 0], [0, 300]])), np.random.default_rng(3), []
     strata = Untempered(np.zeros((3, 3, LARGEST + 1)), np.zeros(2))
     monkeypatch.setattr("hdpkit.species.rare.sampler.stratify", lambda *_: strata)
     prior = build_prior(strata, counts.reads, borrow=True)
     for _ in range(200):
         common = prior.common @ rng.standard_normal(prior.common.shape[2])
-        truth = prior.mean + common + np.einsum("rpq,rq->rp", prior.own, rng.standard_normal(prior.mean.shape))
+        truth = (
+            prior.mean + common + np.einsum("rpq,rq->rp", prior.own, rng.standard_normal(prior.mean.shape))
+        )
         rates = clumps(truth.reshape(3, 3, 3))
         strata.spectra[:, 0] = rng.poisson(rates[:, 0])
         for row, stratum in np.ndindex(2, 2):

@@ -1,0 +1,253 @@
+"""Species forecasts beside iNEXT and preseqR: accuracy on hidden reads, and speed."""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hdpkit import mcmc, species
+from hdpkit.species.settings import PARAMETERS
+from tests.benchmarks.pipeline import table
+
+TABLES = [
+    "bci_trees",
+    "citrus_reconstructed",
+    "estuary_birds",
+    "globalpatterns",
+    "panama_trees",
+    "pasilla_rnaseq",
+    "tcr_immdata",
+]
+PUBLISHED = {name: {"gamma": {"shape": 300, "scale": 5}} for name in ("concentration", "root_concentration")}
+INEXT = """
+suppressMessages(library(iNEXT))
+counts <- read.csv(commandArgs(TRUE)[1], colClasses = c("character", "character", "numeric"))
+libraries <- head(split(counts$count, counts$library), as.integer(commandArgs(TRUE)[2]))
+cat(sum(system.time(iNEXT(libraries, q = 0, datatype = "abundance"))[1:2]))
+"""
+
+
+def read(data_folder, name):
+    path = Path(data_folder, "species", f"{name}.csv")
+    return pd.read_csv(path, dtype={"library": str, "species": str}, keep_default_na=False)
+
+
+def inext_seconds(data_folder, name, libraries):
+    path = Path(data_folder, "species", f"{name}.csv")
+    command = [os.environ.get("PEER_RSCRIPT", "Rscript"), "-e", INEXT, path, str(libraries)]
+    return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+
+
+def cpu_seconds(call):
+    began = time.process_time()
+    result = call()
+    return time.process_time() - began, result
+
+
+def repeats(data_folder, name):
+    """The kept fifth of each repeat, with the peers' forecasts and the truth."""
+    folder = Path(data_folder, "species", "holdout")
+    peers = pd.read_csv(folder / "peers.csv", dtype={"library": str}).query("table == @name")
+    kept = pd.read_parquet(folder / f"{name}.parquet").astype({"library": str, "species": str})
+    for repeat, truth in peers.groupby("rep"):
+        yield kept[kept["rep"] == repeat].drop(columns="rep"), truth.set_index("library")
+
+
+def holdout(data_folder):
+    """Mean absolute relative error of new_species, from a fifth of the reads to the rest."""
+    rows = []
+    for name in TABLES:
+        scored = []
+        for kept, truth in repeats(data_folder, name):
+            forecast = species.fit(kept).discovery(truth["additional"].to_dict())
+            scored.append(
+                truth.join(
+                    forecast.query("quantity == 'new_species'").set_index("library")[
+                        ["mean", "lower", "upper"]
+                    ]
+                )
+            )
+        found = pd.concat(scored)
+        ours, preseq, inext = (
+            (found[who] / found["true_new"] - 1).abs().mean() for who in ("mean", "preseqr", "inext")
+        )
+        covered = found["true_new"].between(found["lower"], found["upper"]).mean()
+        rows.append([name, f"{ours:.1%}", f"{preseq:.1%}", f"{inext:.1%}", ours / preseq, covered])
+    ratio, covered = np.array([row[4:] for row in rows]).T
+    overall = ["geometric mean; mean", "", "", "", np.exp(np.log(ratio).mean()), covered.mean()]
+    table(["Table", "hdpkit", "preseqR", "iNEXT", "Ratio to preseqR", "Coverage"], *rows, overall)
+
+
+def wide(frame, like=None):
+    matrix = frame.pivot_table(
+        index="library", columns="species", values="count", fill_value=0, aggfunc="sum"
+    )
+    return matrix if like is None else matrix.reindex_like(like).fillna(0).astype(int)
+
+
+def planning(data_folder):
+    """Species new to the study that the recommended and the even split find among the hidden reads.
+
+    The budget is the fewest hidden reads of any library, so that every split can be carried out. What a split
+    finds is its expectation over the order of the hidden reads.
+    """
+    rows = []
+    for name in TABLES:
+        whole, outcomes = wide(read(data_folder, name)), []
+        for kept, _ in repeats(data_folder, name):
+            hidden = (whole - wide(kept, whole)).to_numpy()
+            unseen = hidden[:, ~whole.columns.isin(kept["species"])]
+            split, gain = species.fit(kept).allocate(hidden.sum(axis=1).min())
+            shares = split.set_index("library").loc[
+                whole.index, ["reads", "even_reads"]
+            ].to_numpy().T / hidden.sum(axis=1)
+            found = [(1 - np.prod((1 - share[:, None]) ** unseen, axis=0)).sum() for share in shares]
+            outcomes.append([*found, gain["mean"][0]])
+        best, even, promised = np.mean(outcomes, axis=0)
+        rows.append([name, best, even, best / even, promised])
+    table(["Table", "Recommended", "Even", "Ratio", "Forecast of recommended"], *rows)
+
+
+def other_forecasts(data_folder):
+    """Error and coverage of the other predictions, from a fifth of the reads to all of them."""
+    rows = []
+    for name in TABLES:
+        whole, scored = wide(read(data_folder, name)), {}
+        for kept, truth in list(repeats(data_folder, name))[:4]:
+            fit, additional = species.fit(kept), truth["additional"].to_dict()
+            novel = (whole.loc[:, ~whole.columns.isin(kept["species"])] > 0).sum(axis=1)
+            forecast, shared = (
+                fit.discovery(additional).query("quantity == 'new_to_all'"),
+                fit.shared(additional),
+            )
+            both = [
+                ((whole.loc[a] > 0) & (whole.loc[b] > 0)).sum()
+                for a, b in zip(shared["library"], shared["other"], strict=True)
+            ]
+            five = fit.at_least(5, additional)
+            for question, found, actual in [
+                ("new to the study", forecast, novel[forecast["library"]].to_numpy()),
+                ("shared", shared, both),
+                ("at least 5 times", five, (whole >= 5).sum(axis=1)[five["library"]].to_numpy()),
+            ]:
+                scored.setdefault(question, []).append(found.assign(actual=actual))
+        cells = []
+        for found in map(pd.concat, scored.values()):
+            error = (found["mean"] - found["actual"]).abs().sum() / found["actual"].sum()
+            cells.append(
+                f"{error:.1%} ({found['actual'].between(found['lower'], found['upper']).mean():.2f})"
+            )
+        rows.append([name, *cells])
+    table(["Table", *(f"{question}: error (coverage)" for question in scored)], *rows)
+
+
+def sampler_rate(data_folder):
+    """Effective draws of the worst hyperparameter on citrus: tied, published priors, a whole warm call."""
+    citrus, settings = (
+        read(data_folder, "citrus_reconstructed"),
+        {"model": "hpy", "pooling": "tied", "priors": PUBLISHED},
+    )
+    species.fit(citrus, min_ess=20, **settings)
+    peer, rows = inext_seconds(data_folder, "citrus_reconstructed", 2), []
+    for seed in (1, 2, 3):
+        seconds, fit = cpu_seconds(lambda seed=seed: species.fit(citrus, seed=seed, min_ess=4000, **settings))
+        worst = (
+            fit.diagnostics()
+            .set_index("quantity")
+            .loc[list(PARAMETERS), ["ess_bulk", "ess_tail"]]
+            .min(axis=None)
+        )
+        rows.append([seed, seconds, round(worst), peer, round(worst / seconds * peer)])
+    table(["Seed", "CPU s", "Effective draws", "iNEXT's CPU s", "Draws in iNEXT's time"], *rows)
+
+
+def real_tables(data_folder):
+    """CPU seconds of a warm default fit and forecast. iNEXT runs on two of tcr_immdata's twelve libraries."""
+    species.fit(read(data_folder, "citrus_reconstructed")).discovery()
+    peer, rows = 6 * inext_seconds(data_folder, "tcr_immdata", 2), []
+    for name in TABLES:
+        counts = read(data_folder, name)
+        seconds, _ = cpu_seconds(lambda counts=counts: species.fit(counts).discovery())
+        rows.append([name, seconds, f"1/{peer / seconds:.0f}"])
+    table(["Table", "CPU s", f"Share of iNEXT's {peer:.0f} s on tcr_immdata"], *rows)
+    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB")
+
+
+def exact_models(data_folder):
+    """CPU seconds of a warm `model: hpy` fit under default settings."""
+    species.fit(read(data_folder, "citrus_reconstructed"), model="hpy", min_ess=20)
+    rows = []
+    for name in ("citrus_reconstructed", "bci_trees", "tcr_immdata", "panama_trees"):
+        seconds, fit = cpu_seconds(lambda name=name: species.fit(read(data_folder, name), model="hpy"))
+        rows.append([name, seconds, fit.diagnostics()["rhat"].max()])
+    table(["Table", "CPU s", "Largest R-hat"], *rows)
+
+
+def simulated(libraries, richness, rng):
+    common, parts = rng.lognormal(0, 2, richness), []
+    for library in range(libraries):
+        counts = rng.poisson(0.3 * common * rng.lognormal(0, 0.7, richness))
+        parts.append(
+            pd.DataFrame({"library": library, "species": np.flatnonzero(counts), "count": counts[counts > 0]})
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def scaling(data_folder):
+    """CPU seconds of a default fit and forecast on simulated log-normal communities."""
+    rng, rows = np.random.default_rng(1), []
+    species.fit(simulated(2, 1000, rng)).discovery()
+    for libraries, richness in [(4, 150_000), (4, 1_500_000), (30, 5000), (300, 5000)]:
+        counts = simulated(libraries, richness, rng)
+        seconds, _ = cpu_seconds(lambda counts=counts: species.fit(counts).discovery())
+        rows.append(
+            [
+                libraries,
+                f"{counts['species'].nunique():,}",
+                seconds,
+                seconds / rows[-1][2] if len(rows) % 2 else "",
+            ]
+        )
+    table(["Libraries", "Species", "CPU s", "Times the row above"], *rows)
+    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB")
+
+
+def cores(data_folder):
+    """Wall seconds of four chains on one core and on two."""
+    rows = []
+    for name, settings in [
+        ("citrus_reconstructed", {"model": "hpy", "pooling": "tied", "priors": PUBLISHED, "min_ess": 4000}),
+        ("bci_trees", {}),
+    ]:
+        counts, seconds = read(data_folder, name), []
+        for threads in (2, 1, 2):
+            with mcmc.execution(threads):
+                began = time.perf_counter()
+                species.fit(counts, **settings)
+                seconds.append(time.perf_counter() - began)
+        rows.append([name, settings.get("model", "auto"), *seconds[1:], seconds[1] / seconds[2]])
+    table(["Table", "Model", "One core", "Two cores", "Speed-up"], *rows)
+
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        holdout,
+        planning,
+        other_forecasts,
+        sampler_rate,
+        real_tables,
+        exact_models,
+        scaling,
+        cores,
+    )
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or SECTIONS:
+        SECTIONS[name](sys.argv[1])
