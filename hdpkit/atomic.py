@@ -12,7 +12,8 @@ def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a path at which to make a file or folder; it takes the place of `path` if the block succeeds."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    # Kept relative if `path` is: in a container the same folder can be two mounts, and renames then fail.
+    scratch = path.parent / Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent)).name
     try:
         draft = scratch / path.name
         yield draft

@@ -34,10 +34,9 @@ class Prior:
     """Which learned spread multiplies each entry of e, at [row, entry]; SPREADS where none does."""
 
 
-def _factor(
-    level: np.ndarray, trend: np.ndarray, bend: np.ndarray, singletons: float, x: np.ndarray
-) -> np.ndarray:
+def _factor(sizes: dict[str, list[float]], singletons: float, x: np.ndarray) -> np.ndarray:
     """Cholesky factor of a level, a linear trend and a smooth bend over x, for each parameter apart."""
+    level, trend, bend = (sizes.get(part, [0, 0, 0]) for part in ("level", "trend", "bend"))
     smooth = np.exp(-0.5 * (x[:, None] - x) ** 2)
     covariance = np.kron(np.ones_like(smooth), np.diag(np.square(level)))
     covariance += np.kron(np.outer(x, x), np.diag(np.square(trend))) + np.kron(
@@ -52,10 +51,7 @@ def _factor(
 def build_prior(strata: Strata, reads: np.ndarray, borrow: bool) -> Prior:
     rows, size = strata.spectra.shape[:2]
     x = np.log(TYPICAL_EVIDENCE[:size])
-    common = _factor(
-        *np.array([COMMON[part] for part in ("level", "trend", "bend")]), SINGLETONS["common"], x
-    )
-    own = _factor(np.array(OWN["level"]), np.zeros(3), np.array(OWN["bend"]), SINGLETONS["own"], x)
+    common, own = _factor(COMMON, SINGLETONS["common"], x), _factor(OWN, SINGLETONS["own"], x)
     mean = np.tile((MEAN + np.outer(x, TREND)).ravel(), (rows, 1))
     mean[:, 0] = SINGLETONS["mean"]
     alone = np.linalg.cholesky(common @ common.T + own @ own.T)

@@ -1,0 +1,92 @@
+# The example studies. `snakemake --cores 2` runs them all, and `--configfile mine.yaml` runs yours instead.
+# A study needs only `kind` and `data`; docs/configuration.md has every key.
+# The data's sources are in workflow/examples/*-credits.md.
+
+results: results/examples   # each study gets a folder here; paths are relative to the working directory
+seed: 1
+min_ess: 400                # chains run until they have this many effective draws; a study may set its own
+
+studies:
+
+  # How many new genes will more sequencing find, and in which library?
+  citrus:
+    kind: species
+    description: &citrus >-
+      Two EST libraries of Citrus clementina fruit. The gene-level table is a reconstruction from the margins
+      published by Camerlenghi, Lijoi and Prünster (2017), with invented gene labels.
+    data: workflow/examples/citrus.csv   # library, species, count
+    additional: [200, 600, 2000]         # further reads of each library
+    budget: 3000                         # reads to split between the libraries
+
+  # The same reconstructed table, under the paper's model and priors.
+  citrus_published:
+    kind: species
+    description: *citrus
+    data: workflow/examples/citrus.csv
+    model: hpy                           # the exact hierarchical Pitman-Yor process
+    pooling: tied                        # one discount and concentration for both libraries
+    priors: &published
+      concentration: {gamma: {shape: 300, scale: 5}}
+      root_concentration: {gamma: {shape: 300, scale: 5}}
+    additional: [200, 400, 600, 2000]
+    interval: hpd
+
+  # One study can be several runs: here the paper's comparison of joint and separate fits.
+  citrus_joint_or_alone:
+    kind: species
+    description: *citrus
+    data: workflow/examples/citrus.csv
+    model: hpy
+    priors: *published
+    additional: 2000
+    vary:
+      pooling: {joint: tied, alone: none}
+
+  # How do two survival curves compare, when they may cross?
+  weibull:
+    kind: survival
+    description: Two simulated samples of 100, whose true Weibull curves cross at time 1.
+    data: workflow/examples/weibull.csv  # time, event, group
+    horizon: 1.5                         # restricted means and contrasts run up to this time
+    reference_curves:                    # drawn beside the estimates: shape, scale
+      - {label: True curve, group: early, weibull: [1.2, 1.0]}
+      - {label: True curve, group: late, weibull: [3.0, 1.0]}
+
+  # Many small centres borrow the shape of their hazard from each other, under a Cox term.
+  lung:
+    kind: survival
+    description: Survival in advanced lung cancer at the 18 centres of a North Central Cancer Treatment Group study.
+    data: workflow/examples/lung.csv
+    columns: {time: time, event: status, group: centre}
+    time_unit: days
+    covariates: [age, sex, ecog]
+    numeric: [ecog]                      # a column of a few whole numbers is declared numeric or categorical
+    reference: {sex: male}
+    missing: drop                        # one patient has no ECOG score
+    horizon: 365
+
+  # Which clusters are there, and which measurements depend on each other within them?
+  wine:
+    kind: mixture
+    description: Thirteen chemical measurements of 178 Italian wines (Forina et al., UCI Machine Learning Repository).
+    data: workflow/examples/wine.csv
+    columns: {carry: [id, cultivar]}     # copied to the results, and never clustered on
+    graph: learn                         # or complete, or a list of edges
+
+  # What do these priors imply, before any data?
+  elicit:
+    kind: prior
+    description: Three hierarchical priors, two of them tuned to expect 20 clusters at correlation 0.5.
+    sizes: [100, 100]                    # observations in each group
+    priors:
+      Stable:
+        root: {family: stable, discount: 0.75}
+        group: {family: stable, discount: 0.7}
+      Dirichlet:                         # parameters that are left out are solved for
+        root: {family: dirichlet}
+        group: {family: dirichlet}
+        target: {clusters: 20, correlation: 0.5}
+      Pitman-Yor:
+        root: {family: pitman_yor, discount: 0.5}
+        group: {family: pitman_yor, discount: 0.5}
+        target: {clusters: 20, correlation: 0.5}
