@@ -120,7 +120,7 @@ def _weighted_total(log_gain: float, coordinate: float, weights: np.ndarray) -> 
 
 
 @kernel
-def _ridge_move(
+def ridge_move(
     row: int,
     pivot: float,
     state: State,
@@ -177,7 +177,7 @@ def sweep(
             species += weights[row, r] * spectra[row, 0, r]
             reads += weights[row, r] * spectra[row, 0, r] * r
         for _ in range(RIDGE_STEPS if reads > RIDGE_FROM * species else 0):
-            _ridge_move(row, reads / species - 0.5, state, gaussian, spectra, weights, rng)
+            ridge_move(row, reads / species - 0.5, state, gaussian, spectra, weights, rng)
     for move in range(rows + (len(state.common) > 0)):
         if move < rows:
             first, position = move, state.own[move]

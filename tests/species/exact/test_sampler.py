@@ -5,10 +5,13 @@ import pytest
 from scipy import special
 
 from hdpkit import priors, species
+from hdpkit.priors.stirling import log_stirling_row
 from hdpkit.species.counts import Counts
 from hdpkit.species.design import choose_design
+from hdpkit.species.exact.cells import SMALL
 from hdpkit.species.exact.parameters import SPREAD_PRIOR
 from hdpkit.species.exact.sampler import ExactSampler
+from hdpkit.species.exact.weights import walk_heavy_weights
 from hdpkit.species.settings import PARAMETERS
 from tests.species.support import assert_mean, assert_uniform, rank, table, weighted_mean
 
@@ -93,3 +96,22 @@ def test_calibration_with_a_common_prior(monkeypatch):
             rank(np.array([*truth, seating.table_counts.sum() + rng.random()]), np.array(draws[15:]), rng)
         )
     assert_uniform(ranks)
+
+
+def test_the_walk_on_a_heavy_weight_matches_its_law():
+    """On its own, since in a sweep the other steps would hide a small fault."""
+    fixed = dict(zip(PARAMETERS, (0.5, 2.0, 0.6, 3.0), strict=True))
+    model, rng = species.Model.parse({"model": "hpy", "fixed": fixed}), np.random.default_rng(5)
+    sampler = ExactSampler(Counts.of(table([[9, 1, 0], [1, 0, 1]])), model, choose_design(model, 2, True))
+    state, tuning, *_ = sampler.start(rng)
+    state.root_weights[:], stirling, draws = 0.3, np.zeros((SMALL + 1, SMALL + 1)), []
+    for _ in range(20_000):
+        walk_heavy_weights(state, sampler.data, sampler.priors, tuning, stirling, 0.0, rng)
+        draws.append(state.root_weights[0])
+    # Given m tables the weight is Beta(m - 0.6, 3 + 3 * 0.6 + 2 * 0.4); the second library has one of them.
+    mass, tables = 2.0 + 0.5 * tuning.anchors[0], np.arange(1, 10)
+    shapes = tables + 1 - 0.6
+    chances = special.softmax(
+        log_stirling_row(9, 9, 0.5)[1:] + tables * np.log(mass) + special.betaln(shapes, 5.6)
+    )
+    assert_mean(np.array([draws]), chances @ (shapes / (shapes + 5.6)))

@@ -11,6 +11,7 @@ from hdpkit.species.rare.likelihood import SOFT_FLOOR, evaluate
 from hdpkit.species.rare.prior import build_prior
 from hdpkit.species.rare.sampler import RareCountSampler
 from hdpkit.species.rare.strata import LARGEST, Strata, stratify, stratum_of
+from hdpkit.species.rare.sweep import State, ridge_move, sweep
 from tests.species.support import assert_mean, assert_uniform, rank, table, weighted_mean
 
 READS = np.arange(LARGEST + 1)
@@ -107,3 +108,19 @@ def test_calibration_of_a_joint_fit(monkeypatch):
             draws.append(sampler.gaussian.centre.reshape(3, 9) + state.offset)
         ranks.append(rank(truth[:2].ravel(), np.array(draws[5:])[:, :2].reshape(30, -1), rng))
     assert_uniform(ranks)
+
+
+def test_ridge_moves_leave_the_posterior_as_it_was():
+    """On their own, since in a sweep the Hamiltonian move would hide a small fault."""
+    counts, rng = Counts.of(table([[2, 3, 3, 4, 4, 5, 6, 6, 8]])), np.random.default_rng(4)
+    sampler = RareCountSampler(counts, borrow=False)
+    model, state, shifts = (sampler.gaussian, sampler.spectra, sampler.weights), sampler.start(rng), []
+    for _ in range(1500):
+        for _ in range(5):
+            sweep(state, *model, 0.0, rng)
+        moved = State(*(part.copy() for part in state))
+        for _ in range(20):
+            ridge_move(0, 4.0, moved, *model, rng)
+        shifts.append(moved.offset[0, 1] - state.offset[0, 1])
+    assert np.std(shifts) > 0.1
+    assert_mean(np.array([shifts]), 0)
