@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdpkit.jit import subroutine
+from hdpkit.jit import kernel, subroutine
 
 
 class Adjacency(NamedTuple):
@@ -19,25 +19,39 @@ class Adjacency(NamedTuple):
     @classmethod
     def of(cls, size: int, edges: np.ndarray, growing: bool = False) -> "Adjacency":
         """From an array of pairs, with room for any further edge if it is `growing`."""
-        ends, others = np.concatenate([edges, edges[:, ::-1]]).astype(np.int64).T
-        order = np.argsort(ends * size + others)
-        degrees = np.bincount(ends, minlength=size)
-        neighbours = np.empty((size, size if growing else degrees.max()), np.int32)
-        neighbours[ends[order], places_within(degrees)] = others[order]
-        return cls(
-            neighbours, degrees, np.array([len(edges)]), np.zeros(size, bool), np.empty(size, np.int64)
-        )
+        return adjacency_of(size, np.ascontiguousarray(edges, np.int64), size if growing else 0)
 
     def edges(self) -> np.ndarray:
         """The pairs (u, v) with u < v."""
-        ends = np.repeat(np.arange(len(self.degrees)), self.degrees)
-        pairs = np.column_stack([ends, self.neighbours[ends, places_within(self.degrees)]])
-        return pairs[pairs[:, 0] < pairs[:, 1]]
+        return edges_of(self)
 
 
-def places_within(lengths: np.ndarray) -> np.ndarray:
-    """0..length-1 for each length, end to end."""
-    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+@kernel
+def adjacency_of(size: int, edges: np.ndarray, room: int) -> Adjacency:
+    degrees, edge_count = np.zeros(size, np.int64), np.zeros(1, np.int64)
+    for edge in range(len(edges)):
+        for side in range(2):
+            degrees[edges[edge, side]] += 1
+            room = max(room, degrees[edges[edge, side]])
+    neighbours, degrees = np.empty((size, room), np.int32), np.zeros(size, np.int64)
+    for edge in range(len(edges)):
+        for side in range(2):
+            end = edges[edge, side]
+            neighbours[end, degrees[end]] = edges[edge, 1 - side]
+            degrees[end] += 1
+    edge_count[0] = len(edges)
+    return Adjacency(neighbours, degrees, edge_count, np.zeros(size, np.bool_), np.zeros(size, np.int64))
+
+
+@kernel
+def edges_of(graph: Adjacency) -> np.ndarray:
+    pairs, count = np.empty((graph.edge_count[0], 2), np.int64), 0
+    for u in range(len(graph.degrees)):
+        for place in range(graph.degrees[u]):
+            if u < graph.neighbours[u, place]:
+                pairs[count, 0], pairs[count, 1] = u, graph.neighbours[u, place]
+                count += 1
+    return pairs
 
 
 @subroutine

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdpkit.graphs.adjacency import Adjacency, places_within
-from hdpkit.jit import bare_kernel
+from hdpkit.graphs.adjacency import Adjacency
+from hdpkit.jit import kernel, subroutine
 
 
 class Cliques(NamedTuple):
@@ -29,31 +29,11 @@ class Cliques(NamedTuple):
     @classmethod
     def of(cls, size: int, edges: np.ndarray) -> "Cliques":
         """From the edges of a chordal graph on vertices 0..size-1."""
-        graph = Adjacency.of(size, edges)
-        members, starts = np.empty(size + len(edges), np.int64), np.zeros(size + 1, np.int64)
-        separator_sizes = np.zeros(size, np.int64)
-        count = _search_by_cardinality(graph, np.zeros(size, np.int64), members, starts, separator_sizes)
-        members, starts, separator_sizes = (
-            members[: starts[count]],
-            starts[: count + 1],
-            separator_sizes[:count],
-        )
-        sizes = np.diff(starts)
-        lengths = places_within(sizes) + 1
-        columns = members[np.repeat(np.repeat(starts[:-1], sizes), lengths) + places_within(lengths)]
-        net_counts = np.bincount(sizes) - np.bincount(separator_sizes, minlength=sizes.max() + 1)
-        # Unsigned indices spare compiled loops their test for negative ones.
-        entry_starts = np.append(0, lengths.cumsum()).astype(np.uint32)
-        rows = np.repeat(members, lengths).astype(np.uint32)
-        return cls(
-            members, starts, separator_sizes, entry_starts, rows, columns.astype(np.uint32), net_counts
-        )
+        return cliques_of(Adjacency.of(size, edges))
 
     def pack(self, matrix: np.ndarray) -> np.ndarray:
         """The packed form of a symmetric matrix, or of a diagonal one that is given as a vector."""
-        if matrix.ndim == 1:
-            return np.where(self.rows == self.columns, matrix[self.rows], 0.0)
-        return matrix[self.rows, self.columns]
+        return pack(self, np.array(matrix, float, order="C", ndmin=2))
 
     def add_up(self, packed: np.ndarray) -> np.ndarray:
         """The symmetric matrix that is the sum of the cliques' blocks, each padded with zeros."""
@@ -63,16 +43,63 @@ class Cliques(NamedTuple):
         return lower + lower.T - np.diag(lower.diagonal())
 
     def neighbour_counts(self) -> np.ndarray:
-        sizes = np.diff(self.starts)
-        shared = np.repeat(self.separator_sizes, sizes)
-        whole = np.repeat(sizes, sizes)
-        return np.bincount(self.members, np.where(places_within(sizes) < shared, whole - shared, whole - 1))
+        return neighbour_counts(self, self.members.max() + 1)
 
     def add_up_diagonal(self, packed: np.ndarray) -> np.ndarray:
         return np.bincount(self.members, packed[self.entry_starts[1:] - 1])
 
 
-@bare_kernel
+@kernel
+def pack(cliques: Cliques, matrix: np.ndarray) -> np.ndarray:
+    """A matrix of one row stands for the diagonal one."""
+    packed = np.zeros(len(cliques.rows))
+    for entry in range(len(packed)):
+        u, v = cliques.rows[entry], cliques.columns[entry]
+        if len(matrix) > 1:
+            packed[entry] = matrix[u, v]
+        elif u == v:
+            packed[entry] = matrix[0, v]
+    return packed
+
+
+@kernel
+def neighbour_counts(cliques: Cliques, size: int) -> np.ndarray:
+    counts = np.zeros(size, np.int64)
+    for clique in range(len(cliques.separator_sizes)):
+        first, shared = cliques.starts[clique], cliques.separator_sizes[clique]
+        whole = cliques.starts[clique + 1] - first
+        for j in range(whole):
+            counts[cliques.members[first + j]] += whole - (shared if j < shared else 1)
+    return counts
+
+
+@kernel
+def cliques_of(graph: Adjacency) -> Cliques:
+    size = len(graph.degrees)
+    members, starts = np.zeros(size + graph.edge_count[0], np.int64), np.zeros(size + 1, np.int64)
+    separator_sizes = np.zeros(size, np.int64)
+    count = _search_by_cardinality(graph, np.zeros(size, np.int64), members, starts, separator_sizes)
+    entries, largest = 0, 0
+    for clique in range(count):
+        whole = starts[clique + 1] - starts[clique]
+        entries, largest = entries + whole * (whole + 1) // 2, max(largest, whole)
+    # Unsigned indices spare compiled loops their test for negative ones.
+    rows, columns = np.empty(entries, np.uint32), np.empty(entries, np.uint32)
+    entry_starts, net_counts = np.empty(starts[count] + 1, np.uint32), np.zeros(largest + 1, np.int64)
+    entry = entry_starts[0] = 0
+    for clique in range(count):
+        net_counts[starts[clique + 1] - starts[clique]] += 1
+        net_counts[separator_sizes[clique]] -= 1
+        for j in range(starts[clique], starts[clique + 1]):
+            for i in range(starts[clique], j + 1):
+                rows[entry], columns[entry] = members[j], members[i]
+                entry += 1
+            entry_starts[j + 1] = entry
+    members, starts = members[: starts[count]], starts[: count + 1]
+    return Cliques(members, starts, separator_sizes[:count], entry_starts, rows, columns, net_counts)
+
+
+@subroutine
 def _search_by_cardinality(
     graph: Adjacency, seen: np.ndarray, members: np.ndarray, starts: np.ndarray, separator_sizes: np.ndarray
 ) -> int:

@@ -3,13 +3,14 @@
 V ~ HIW(degrees, scale), mu | V ~ N(0, spread V) and x | mu, V ~ N(mu, V).
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from hdpkit.graphs.cliques import Cliques
-from hdpkit.graphs.factors import draw_precisions, fill_scatters, whiten
+from hdpkit.graphs.factors import add_precisions, dot, whiten
+from hdpkit.jit import kernel
 
 
 class Samples(NamedTuple):
@@ -23,12 +24,7 @@ class Samples(NamedTuple):
     @classmethod
     def of(cls, columns: np.ndarray, labels: np.ndarray) -> "Samples":
         """From data shaped variable, row, and labels that use each of 0..k-1."""
-        sizes = np.bincount(labels)
-        bounds = np.append(0, sizes.cumsum())
-        centred = columns.take(np.argsort(labels, kind="stable"), axis=1)
-        means = np.add.reduceat(centred, bounds[:-1], axis=1) / sizes
-        centred -= np.repeat(means, sizes, axis=1)
-        return cls(centred, bounds, np.ascontiguousarray(means.T))
+        return samples_of(np.ascontiguousarray(columns, float), labels.astype(np.int64))
 
 
 class Moments(NamedTuple):
@@ -40,10 +36,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, cliques: Cliques, samples: Samples) -> "Moments":
-        bounds = np.append(samples.bounds, samples.bounds[-1])
-        scatters = np.empty((len(bounds) - 1, len(cliques.rows)))
-        fill_scatters(cliques, samples.centred, bounds, scatters)
-        return cls(np.diff(bounds), np.vstack([samples.means, np.zeros(len(samples.centred))]), scatters)
+        return moments_of(cliques, samples)
 
     def joined_with_earlier(self, cliques: Cliques, sample: int) -> "Moments":
         """The moments of the union of one sample with each of those before it."""
@@ -69,53 +62,135 @@ class Factored(NamedTuple):
     @classmethod
     def of(cls, cliques: Cliques, degrees: np.ndarray, scales: np.ndarray) -> "Factored":
         """From packed scales, which are overwritten."""
-        log_determinants = np.zeros((len(scales), 2))
-        whiten(cliques, scales, np.empty(len(cliques.net_counts)), log_determinants)
-        return cls(cliques, degrees, scales, log_determinants)
+        return factor(cliques, np.asarray(degrees, float), scales)
 
     def repeated(self, times: int) -> "Factored":
         return Factored(self.cliques, *(np.repeat(part, times, axis=0) for part in self[1:]))
 
-    def log_normalisers(self) -> np.ndarray:
-        """CS[(d+a-1)/2 log|D_A| - log Gamma_a((d+a-1)/2)], without the powers of pi in Gamma_a."""
-        larger = self.cliques.net_counts[:0:-1].cumsum()[::-1]
-        gammas = gammaln((self.degrees[:, None] + np.arange(len(larger))) / 2) @ larger
-        return ((self.degrees - 1) * self.log_determinants[:, 0] + self.log_determinants[:, 1]) / 2 - gammas
-
     def draw_precisions(self, rng: np.random.Generator) -> np.ndarray:
-        """One draw of V^-1 from each law, as packed blocks for `Cliques.add_up`."""
-        blocks, work = np.zeros_like(self.whiteners), np.empty(len(self.cliques.net_counts))
-        draw_precisions(self.cliques, self.whiteners, self.degrees, rng, work, blocks)
-        return blocks
+        return draw_precisions(self, rng)
 
 
+@kernel
+def samples_of(columns: np.ndarray, labels: np.ndarray) -> Samples:
+    count = 0
+    for label in labels:
+        count = max(count, label + 1)
+    bounds, places = np.zeros(count + 1, np.int64), np.zeros(len(labels), np.int64)
+    for row in range(len(labels)):
+        places[row] = bounds[labels[row] + 1]
+        bounds[labels[row] + 1] += 1
+    for label in range(count):
+        bounds[label + 1] += bounds[label]
+    for row in range(len(labels)):
+        places[row] += bounds[labels[row]]
+    centred, means = np.empty(columns.shape), np.zeros((count, len(columns)))
+    for variable in range(len(columns)):
+        for row in range(len(labels)):
+            means[labels[row], variable] += columns[variable, row]
+        for label in range(count):
+            means[label, variable] /= bounds[label + 1] - bounds[label]
+        for row in range(len(labels)):
+            centred[variable, places[row]] = columns[variable, row] - means[labels[row], variable]
+    return Samples(centred, bounds, means)
+
+
+@kernel
+def moments_of(cliques: Cliques, samples: Samples) -> Moments:
+    centred, bounds, count = samples.centred, samples.bounds, len(samples.means)
+    sizes, means = np.zeros(count + 1, np.int64), np.zeros((count + 1, len(centred)))
+    scatters = np.zeros((count + 1, len(cliques.rows)))
+    for index in range(count):
+        sizes[index] = bounds[index + 1] - bounds[index]
+        for variable in range(len(centred)):
+            means[index, variable] = samples.means[index, variable]
+        for entry in range(len(cliques.rows)):
+            u, v = np.int64(cliques.rows[entry]), np.int64(cliques.columns[entry])
+            scatters[index, entry] = dot(centred, u, v, bounds[index], bounds[index + 1])  # type: ignore[arg-type]
+    return Moments(sizes, means, scatters)
+
+
+@kernel
+def factor(cliques: Cliques, degrees: np.ndarray, scales: np.ndarray) -> Factored:
+    log_determinants = np.zeros((len(scales), 2))
+    whiten(cliques, scales, np.zeros(len(cliques.net_counts)), log_determinants)
+    return Factored(cliques, degrees, scales, log_determinants)
+
+
+@kernel
+def log_normalisers(laws: Factored) -> np.ndarray:
+    """CS[(d+a-1)/2 log|D_A| - log Gamma_a((d+a-1)/2)], without the powers of pi in Gamma_a."""
+    normalisers = np.zeros(len(laws.degrees))
+    for index in range(len(normalisers)):
+        degrees, larger = laws.degrees[index], 0
+        total = ((degrees - 1) * laws.log_determinants[index, 0] + laws.log_determinants[index, 1]) / 2
+        for size in range(len(laws.cliques.net_counts) - 1, 0, -1):
+            larger += laws.cliques.net_counts[size]
+            total -= larger * math.lgamma((degrees + size - 1) / 2)
+        normalisers[index] = total
+    return normalisers
+
+
+@kernel
+def draw_precisions(laws: Factored, rng: np.random.Generator) -> np.ndarray:
+    """One draw of V^-1 from each law, as packed blocks for `Cliques.add_up`."""
+    blocks, work = np.zeros(laws.whiteners.shape), np.zeros(len(laws.cliques.net_counts))
+    add_precisions(laws.cliques, laws.whiteners, laws.degrees, rng, work, blocks)
+    return blocks
+
+
+@kernel
 def posterior_means(moments: Moments, spread: float) -> np.ndarray:
-    return moments.means * (1 - 1 / (1 + moments.sizes * spread))[:, None]
+    means = np.zeros(moments.means.shape)
+    for index in range(len(means)):
+        weight = 1 - 1 / (1 + moments.sizes[index] * spread)
+        for variable in range(moments.means.shape[1]):
+            means[index, variable] = weight * moments.means[index, variable]
+    return means
 
 
+@kernel
 def posterior_scales(cliques: Cliques, moments: Moments, scale: np.ndarray, spread: float) -> np.ndarray:
     """D + W + n / (1 + n tau) xbar xbar', packed."""
-    means = moments.means * np.sqrt(moments.sizes / (1 + moments.sizes * spread))[:, None]
-    return scale + moments.scatters + means.take(cliques.rows, axis=1) * means.take(cliques.columns, axis=1)
+    scales, means = np.empty(moments.scatters.shape), moments.means
+    for index in range(len(scales)):
+        weight = moments.sizes[index] / (1 + moments.sizes[index] * spread)
+        for entry in range(len(scale)):
+            outer = means[index, cliques.rows[entry]] * means[index, cliques.columns[entry]]
+            scales[index, entry] = scale[entry] + moments.scatters[index, entry] + weight * outer
+    return scales
 
 
+@kernel
 def posteriors(
     cliques: Cliques, moments: Moments, degrees: float, scale: np.ndarray, spread: float
 ) -> Factored:
-    scales = posterior_scales(cliques, moments, scale, spread)
-    return Factored.of(cliques, moments.sizes + float(degrees), scales)
+    after = np.zeros(len(moments.sizes))
+    for index in range(len(after)):
+        after[index] = degrees + moments.sizes[index]
+    return factor(cliques, after, posterior_scales(cliques, moments, scale, spread))
 
 
+@kernel
 def log_evidences(laws: Factored, moments: Moments, spread: float) -> np.ndarray:
     """The log marginal density of each sample, given the `posteriors` of the same moments."""
-    normalisers, variables = laws.log_normalisers(), moments.means.shape[1]
-    volumes = variables / 2 * (moments.sizes * np.log(np.pi) + np.log1p(moments.sizes * spread))
-    return normalisers[-1] - normalisers - volumes
+    evidences = log_normalisers(laws)
+    prior = evidences[-1]
+    for index in range(len(evidences)):
+        size = moments.sizes[index]
+        volume = moments.means.shape[1] / 2 * (size * math.log(math.pi) + math.log1p(size * spread))
+        evidences[index] = prior - evidences[index] - volume
+    return evidences
 
 
+@kernel
 def log_student_constants(cliques: Cliques, degrees: float, count: int) -> np.ndarray:
     """CS[log Gamma((d+a)/2) - log Gamma(d/2) - a/2 log pi], for d = degrees, ..., degrees + count - 1."""
-    net = cliques.net_counts.astype(float)
-    net[0] -= net.sum()
-    gammas = gammaln((degrees + np.arange(count + len(net) - 1)) / 2)
-    return np.correlate(gammas, net) - net @ np.arange(len(net)) / 2 * np.log(np.pi)
+    net = cliques.net_counts
+    gammas, constants = np.zeros(count + len(net)), np.zeros(count)
+    for step in range(len(gammas)):
+        gammas[step] = math.lgamma((degrees + step) / 2)
+    for size in range(1, len(net)):
+        for step in range(count):
+            constants[step] += net[size] * (gammas[step + size] - gammas[step] - size / 2 * math.log(math.pi))
+    return constants

@@ -41,7 +41,7 @@ def whiten_block(packed: np.ndarray, start: int, size: int, work: np.ndarray) ->
         row += j + 1
 
 
-@bare_kernel
+@subroutine
 def whiten(cliques: Cliques, matrices: np.ndarray, work: np.ndarray, log_determinants: np.ndarray) -> None:
     """Replace each packed matrix by its whitener, and add its pair for f = log|D_A| to `log_determinants`."""
     for index in range(len(matrices)):
@@ -121,8 +121,8 @@ def add_outer(
     return growth - 2.0 * math.log(product)
 
 
-@bare_kernel
-def draw_precisions(
+@subroutine
+def add_precisions(
     cliques: Cliques,
     whiteners: np.ndarray,
     degrees: np.ndarray,
@@ -165,11 +165,3 @@ def dot(columns: np.ndarray, u: int, v: int, start: int, stop: int) -> float:
     for i in range(tail, stop):
         a += columns[u, i] * columns[v, i]
     return a + b + c + d
-
-
-@bare_kernel
-def fill_scatters(cliques: Cliques, centred: np.ndarray, bounds: np.ndarray, scatters: np.ndarray) -> None:
-    for entry in range(len(cliques.rows)):
-        u, v = cliques.rows[entry], cliques.columns[entry]
-        for index in range(len(scatters)):
-            scatters[index, entry] = dot(centred, u, v, bounds[index], bounds[index + 1])

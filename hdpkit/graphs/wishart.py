@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdpkit.errors import InputError
-from hdpkit.graphs.conjugate import Factored
+from hdpkit.graphs.conjugate import Factored, log_normalisers
 from hdpkit.graphs.decomposable import DecomposableGraph
 from hdpkit.graphs.measure import is_positive_definite
 from hdpkit.priors.measure import Seed
@@ -79,7 +79,7 @@ class HyperInverseWishart:
         plain, sized = self._factored(matrix).log_determinants[0]
         trace = (_padded_inverses(self.graph, matrix, 1, 0) * self.scale).sum()
         constant = (degrees * size / 2 + edges) * math.log(2) + edges / 2 * math.log(math.pi)
-        normaliser = self._factored(self.scale).log_normalisers()[0]
+        normaliser = log_normalisers(self._factored(self.scale))[0]
         return float(normaliser - constant - degrees / 2 * plain - sized - trace / 2)
 
     def _factored(self, matrix: np.ndarray) -> Factored:

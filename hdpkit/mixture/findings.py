@@ -6,7 +6,7 @@ import pandas as pd
 from hdpkit.graphs.conjugate import Samples
 from hdpkit.kind import Findings, Ingested
 from hdpkit.mcmc.chains import stream
-from hdpkit.mcmc.diagnostics import diagnose
+from hdpkit.mcmc.diagnostics import diagnose, shortfall
 from hdpkit.mcmc.summary import summarise
 from hdpkit.mixture.franchise import MAX_CLUSTERS
 from hdpkit.mixture.partitions import adjusted_rand_index
@@ -47,6 +47,7 @@ def tabulate(data: Ingested, fit: Fit, outputs: Outputs) -> Findings:
     headline = _summaries(fit, [name for name in words if name in fit.draws], level).drop(columns="mcse")
     headline = headline.replace({"quantity": words}).assign(subject="All rows")
     strict = diagnose({name: fit.draws[name] for name in ("clusters", "log_density")})
+    mixed = (shortfall(fit.diagnostics(), fit.prepared.target.model.min_ess) <= 1).all()
     model = fit.prepared.target.model
     facts = {
         "level": level,
@@ -61,7 +62,8 @@ def tabulate(data: Ingested, fit: Fit, outputs: Outputs) -> Findings:
         "coarse": data.facts["coarse"],
         "standardized": model.standardize,
         "discounted": bool(model.hierarchy.root.discount or (fit.groups and model.hierarchy.group.discount)),
-        "strict_rhat": float(np.nan_to_num(strict.rhat.max(), posinf=99)),
+        "mixed": bool(mixed),
+        "chains_differ": bool((strict.rhat > 1.1).any()),
         "at_cluster_limit": bool(fit.draws["clusters"].max() == MAX_CLUSTERS),
         "draws": list(fit.draws["clusters"].shape),
     }
@@ -125,6 +127,7 @@ def _chains(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "chain": np.arange(len(thinned)) + 1,
+            "start": draws["start"][:, 0],
             "log_density": draws["log_density"].mean(axis=1),
             "clusters": draws["clusters"].mean(axis=1),
             "agreement": [

@@ -8,10 +8,11 @@ import pandas as pd
 
 from hdpkit.errors import InputError
 from hdpkit.kind import Ingested
+from hdpkit.mixture.convergence import converge
 from hdpkit.mixture.ingest import as_table, tidy
 from hdpkit.mixture.prepared import Prepared
 from hdpkit.mixture.result import Fit
-from hdpkit.mixture.search import candidates_for, converge, search
+from hdpkit.mixture.search import candidates_for, choose, find_starts
 from hdpkit.mixture.settings import Cleaning, Model
 
 MAX_LEARNED_VARIABLES, MAX_CLIQUE = 5000, 500
@@ -44,13 +45,13 @@ def fit_study(data: Ingested, model: Model) -> Fit:
         _refuse_large_clique(size)
     given = None if isinstance(model.graph, str) else _given_edges(model, prepared)
     candidates = candidates_for(model, count, size, given)
-    sampler, chosen, scores = search(prepared.target, candidates)
-    posterior = converge(sampler)
+    chosen, scores = choose(prepared.target, candidates)
+    target, starts, start_scores = find_starts(prepared.target, chosen)
+    posterior = converge(target, starts, start_scores)
     shift = float(np.log(prepared.scaling.units).sum())
-    for name in ("log_density", "test_log_density"):
-        posterior.draws[name] -= shift
+    posterior.draws["log_density"] -= shift
     held_out = {candidate.name: score - shift for candidate, score in zip(candidates, scores, strict=False)}
-    return Fit(replace(prepared, target=sampler.target), posterior, chosen.name, held_out)
+    return Fit(replace(prepared, target=target), posterior, chosen.name, held_out)
 
 
 def _refuse_large_clique(size: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdpkit.jit import bare_kernel, subroutine
+from hdpkit.jit import bare_kernel, kernel, subroutine
 
 MAX_CLUSTERS = 127
 NO_TABLE = -1
@@ -43,23 +43,7 @@ class Franchise(NamedTuple):
     @classmethod
     def of(cls, urns: Urns, groups: np.ndarray, labels: np.ndarray, tables: np.ndarray) -> "Franchise":
         """Copies `labels` and `tables`. The tables are all NO_TABLE where there are no groups."""
-        sizes, count, grouped = np.bincount(groups), len(labels), bool(tables[0] != NO_TABLE)
-        counts = np.zeros((2, len(sizes) + 1, MAX_CLUSTERS + 2), np.int64)
-        franchise = cls(
-            urns,
-            grouped,
-            groups,
-            labels.astype(np.int64),
-            tables.astype(np.int64),
-            sizes.cumsum() - sizes,
-            np.zeros(count, np.int64),
-            np.zeros(count, np.int64),
-            counts[0],
-            counts[1],
-            np.zeros(1, np.int64),
-        )
-        _seat_all(franchise)
-        return franchise
+        return franchise_of(urns, groups, labels.astype(np.int64), tables.astype(np.int64))
 
     def weights(self) -> np.ndarray:
         """The chance of each cluster for a further row of each group. A new one of each comes last."""
@@ -86,10 +70,33 @@ def count_row(franchise: Franchise, row: int, change: int) -> None:
         franchise.cluster_count[0] += change
 
 
-@bare_kernel
-def _seat_all(franchise: Franchise) -> None:
-    for row in range(len(franchise.labels)):
+@kernel
+def franchise_of(urns: Urns, groups: np.ndarray, labels: np.ndarray, tables: np.ndarray) -> Franchise:
+    count = 0
+    for group in groups:
+        count = max(count, group + 1)
+    firsts = np.zeros(count + 1, np.int64)
+    for group in groups:
+        firsts[group + 1] += 1
+    for group in range(count):
+        firsts[group + 1] += firsts[group]
+    shape = count + 1, MAX_CLUSTERS + 2
+    franchise = Franchise(
+        urns,
+        tables[0] != NO_TABLE,
+        groups,
+        labels,
+        tables,
+        firsts,
+        np.zeros(len(labels), np.int64),
+        np.zeros(len(labels), np.int64),
+        np.zeros(shape, np.int64),
+        np.zeros(shape, np.int64),
+        np.zeros(1, np.int64),
+    )
+    for row in range(len(labels)):
         count_row(franchise, row, IN)
+    return franchise
 
 
 @subroutine

@@ -1,12 +1,14 @@
 """The `Family` of Gaussians under a normal-HIW prior with mean zero. Their predictive is the hyper t."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hdpkit.graphs.cliques import Cliques
 from hdpkit.graphs.conjugate import Factored, Moments, log_student_constants, posterior_means
 from hdpkit.graphs.factors import add_outer, log_growth
+from hdpkit.jit import kernel
 
 
 class Gaussians(NamedTuple):
@@ -29,19 +31,7 @@ class Gaussians(NamedTuple):
     @classmethod
     def of(cls, rows: np.ndarray, laws: Factored, moments: Moments, spread: float, slots: int) -> "Gaussians":
         """Samples take the first slots. The others, but for the last, must be cleared before use."""
-
-        def slotted(values: np.ndarray) -> np.ndarray:
-            result = np.empty((slots + 1, *values.shape[1:]), values.dtype)
-            result[: len(values)], result[-1] = values, values[-1]
-            return result
-
-        degrees, counts = float(laws.degrees[-1]), np.arange(moments.sizes.sum() + 1)
-        constants = log_student_constants(laws.cliques, degrees, len(counts))
-        constants -= rows.shape[1] / 2 * np.log1p(spread / (1 + counts * spread))
-        parts = moments.sizes, posterior_means(moments, spread), laws.whiteners, laws.log_determinants[:, 0]
-        scratch = np.empty(rows.shape[1]), np.ones(len(laws.cliques.net_counts)), np.empty(rows.shape[1])
-        arrays = [constants, *map(slotted, parts), *scratch]
-        return cls(rows, laws.cliques, degrees, float(spread), *arrays)
+        return gaussians_of(rows, laws, moments, float(spread), slots)
 
     def clear(self, slot: int) -> None:
         self.sizes[slot], self.log_determinants[slot] = 0, self.log_determinants[-1]
@@ -68,7 +58,39 @@ class Gaussians(NamedTuple):
         weight = -1.0 / (1.0 - spread) if member else 1.0 / (1.0 + spread)
         plain, sized = log_growth(self.cliques, self.whiteners[slot], self.deviation, weight, self.products)
         if member:
-            size, kernel = size - 1, (self.degrees + size - 2.0) * plain + sized
+            size, power = size - 1, (self.degrees + size - 2.0) * plain + sized
         else:
-            kernel = -(self.degrees + size) * plain - sized
-        return self.constants[size] + 0.5 * (kernel - self.log_determinants[slot])
+            power = -(self.degrees + size) * plain - sized
+        return self.constants[size] + 0.5 * (power - self.log_determinants[slot])
+
+
+@kernel
+def gaussians_of(rows: np.ndarray, laws: Factored, moments: Moments, spread: float, slots: int) -> Gaussians:
+    variables, entries, centres = rows.shape[1], laws.whiteners.shape[1], posterior_means(moments, spread)
+    sizes, log_determinants = np.zeros(slots + 1, np.int64), np.zeros(slots + 1)
+    means, whiteners = np.empty((slots + 1, variables)), np.empty((slots + 1, entries))
+    count: Any = np.int64(1)
+    for place in range(len(centres) + 1):
+        slot, index = (place, place) if place < len(centres) else (slots, place - 1)
+        sizes[slot], log_determinants[slot] = moments.sizes[index], laws.log_determinants[index, 0]
+        count += sizes[slot]
+        for variable in range(variables):
+            means[slot, variable] = centres[index, variable]
+        for entry in range(entries):
+            whiteners[slot, entry] = laws.whiteners[index, entry]
+    constants = log_student_constants(laws.cliques, laws.degrees[-1], count)
+    for size in range(count):
+        constants[size] -= variables / 2 * math.log1p(spread / (1 + size * spread))
+    products = np.zeros(len(laws.cliques.net_counts))
+    products[:] = 1.0
+    parts = (
+        constants,
+        sizes,
+        means,
+        whiteners,
+        log_determinants,
+        np.zeros(variables),
+        products,
+        np.zeros(variables),
+    )
+    return Gaussians(rows, laws.cliques, laws.degrees[-1], spread, *parts)

@@ -1,15 +1,15 @@
 """The priors on the hyperparameters, and their updates. docs/models/mixture.md gives the formulas."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from hdpkit.graphs.cliques import Cliques
-from hdpkit.graphs.conjugate import Factored, Moments, log_evidences, posteriors
+from hdpkit.graphs.cliques import Cliques, neighbour_counts, pack
+from hdpkit.graphs.conjugate import Factored, Moments, draw_precisions, factor, log_evidences, posteriors
+from hdpkit.jit import kernel, subroutine
 from hdpkit.mixture.franchise import Franchise, Urns
-from hdpkit.mixture.settings import Fixed, Weights
+from hdpkit.mixture.settings import Fixed, Model, Weights
 from hdpkit.priors.rising import log_pitman_yor_weight
 
 
@@ -24,24 +24,11 @@ class LogNormal(NamedTuple):
     def median(self) -> float:
         return self.floor + self.median_excess
 
-    def log_density(self, excess: float) -> float:
-        """Of z, up to a constant."""
-        return -0.5 * (math.log(excess / self.median_excess) / self.log_sd) ** 2
-
-
-class Gamma(NamedTuple):
-    shape: float
-    rate: float
-    floor: float = 0.0
-
-    def log_density(self, excess: float) -> float:
-        """Of the logarithm, up to a constant."""
-        return self.shape * math.log(excess) - self.rate * excess
-
 
 DEGREES = LogNormal(2.0, 3.0, 1.0)
-# Of concentration + discount. Many clusters that nearly coincide fit any Gaussian, so the tail must be light.
-CONCENTRATION = Gamma(2.0, 2.0)
+# The gamma prior of the root's concentration + discount. Many clusters that nearly coincide fit any Gaussian,
+# so the tail must be light.
+ROOT_SHAPE, ROOT_RATE = 2.0, 2.0
 # A group's concentration is large wherever groups are alike.
 GROUP_CONCENTRATION = LogNormal(0.0, 3.0, 1.5)
 MEAN_SCALE = 0.5
@@ -62,7 +49,15 @@ class ComponentPrior(NamedTuple):
 
     @property
     def strength(self) -> float:
-        return self.degrees + (len(self.scale) - 1 if self.scale.ndim == 2 else 0)
+        return _strength(self.degrees, np.atleast_2d(self.scale))
+
+    def for_kernels(self) -> "ComponentPrior":
+        """A copy with a diagonal S as a matrix of one row, so that one compilation serves both forms."""
+        return ComponentPrior(self.degrees, np.array(self.scale, order="C", ndmin=2), self.spread)
+
+    def shaped_as(self, other: "ComponentPrior") -> "ComponentPrior":
+        """Undoes `other.for_kernels()`."""
+        return ComponentPrior(self.degrees, self.scale.reshape(other.scale.shape), self.spread)
 
     def packed_scale(self, cliques: Cliques) -> np.ndarray:
         return self.strength * cliques.pack(self.scale)
@@ -72,6 +67,29 @@ class ComponentPrior(NamedTuple):
 
     def log_evidences(self, cliques: Cliques, moments: Moments) -> np.ndarray:
         return log_evidences(self.posteriors(cliques, moments), moments, self.spread)
+
+
+class Learned(NamedTuple):
+    """Which hyperparameters move, and the one prior that depends on the table."""
+
+    scale: bool
+    degrees: bool
+    spread: bool
+    root_concentration: bool
+    concentration: bool
+    spread_law: LogNormal
+
+    @classmethod
+    def of(cls, model: Model, variables: int) -> "Learned":
+        fixed, weights = model.fixed, model.hierarchy
+        return cls(
+            fixed.scale is None,
+            fixed.degrees_of_freedom is None,
+            fixed.mean_spread is None,
+            weights.root.concentration is None,
+            weights.group.concentration is None,
+            spread_prior(variables),
+        )
 
 
 def initial_prior(fixed: Fixed, variables: int, shared: bool) -> ComponentPrior:
@@ -90,83 +108,113 @@ def initial_urns(weights: Weights) -> Urns:
     return Urns(weights.root.discount, root, weights.group.discount, group)
 
 
-def random_walk(
-    value: float,
-    prior: LogNormal | Gamma,
-    log_likelihood: Callable[[float], float],
-    current: float,
-    rng: np.random.Generator,
-) -> tuple[float, float]:
-    """A Metropolis step from `value`, whose log likelihood is `current`; returns both as they become.
-
-    The step's size is itself random, over a range that suits few rows and many.
-    """
-    excess = value - prior.floor
-    proposed = excess * math.exp(rng.standard_normal() * 2.0 * 0.02 ** rng.random())
-    following = log_likelihood(prior.floor + proposed)
-    gain = following - current + prior.log_density(proposed) - prior.log_density(excess)
-    return (prior.floor + proposed, following) if gain > -rng.standard_exponential() else (value, current)
+@subroutine
+def _step(rng: np.random.Generator) -> float:
+    """A random walk's factor. The size of the step is itself random, to suit few rows and many."""
+    return math.exp(rng.standard_normal() * 2.0 * 0.02 ** rng.random())
 
 
+@subroutine
+def _log_prior_ratio(law: LogNormal, before: float, after: float) -> float:
+    """Of the densities of z."""
+    old = math.log((before - law.floor) / law.median_excess) / law.log_sd
+    new = math.log((after - law.floor) / law.median_excess) / law.log_sd
+    return (old * old - new * new) / 2
+
+
+@kernel
+def _strength(degrees: float, scale: np.ndarray) -> float:
+    return degrees + len(scale) - 1
+
+
+@kernel
+def _posteriors(
+    degrees: float, scale: np.ndarray, spread: float, cliques: Cliques, moments: Moments
+) -> tuple[Factored, float]:
+    """The clusters' posteriors, and the log evidence of them all."""
+    packed, strength = pack(cliques, scale), _strength(degrees, scale)
+    for entry in range(len(packed)):
+        packed[entry] *= strength
+    laws, total = posteriors(cliques, moments, degrees, packed, spread), 0.0
+    for evidence in log_evidences(laws, moments, spread):
+        total += evidence
+    return laws, total
+
+
+@kernel
 def update_prior(
-    prior: ComponentPrior, fixed: Fixed, cliques: Cliques, moments: Moments, rng: np.random.Generator
-) -> ComponentPrior:
-    laws = prior.posteriors(cliques, moments)
-    if fixed.scale is None:
-        precision = laws.draw_precisions(rng)[:-1].sum(axis=0)
-        prior = prior._replace(scale=draw_scale(prior, cliques, precision, len(moments.sizes) - 1, rng))
-
-    def evidence(**change: float) -> float:
-        return prior._replace(**change).log_evidences(cliques, moments).sum()  # type: ignore[arg-type]
-
-    current = evidence()
-    if fixed.degrees_of_freedom is None:
-        degrees, current = random_walk(prior.degrees, DEGREES, lambda d: evidence(degrees=d), current, rng)
-        prior = prior._replace(degrees=degrees)
-    if fixed.mean_spread is None:
-        law = spread_prior(len(prior.scale))
-        spread, current = random_walk(prior.spread, law, lambda tau: evidence(spread=tau), current, rng)
-        prior = prior._replace(spread=spread)
-    return prior
-
-
-def draw_scale(
-    prior: ComponentPrior, cliques: Cliques, precision: np.ndarray, clusters: int, rng: np.random.Generator
-) -> np.ndarray:
-    """S given the sum of the clusters' precision matrices: gamma entries, or a Wishart matrix."""
-    if prior.scale.ndim == 1:
-        rate = 1 / MEAN_SCALE + prior.degrees * cliques.add_up_diagonal(precision) / 2
-        return rng.standard_gamma(1 + clusters * (prior.degrees + cliques.neighbour_counts()) / 2) / rate
-    size = len(prior.scale)
-    inverse = prior.strength * cliques.add_up(precision) + (size + 1) / MEAN_SCALE * np.eye(size)
-    wishart = Factored.of(cliques, np.array([2 + clusters * prior.strength]), cliques.pack(inverse)[None])
-    return cliques.add_up(wishart.draw_precisions(rng)[0])
+    prior: ComponentPrior, learned: Learned, cliques: Cliques, moments: Moments, rng: np.random.Generator
+) -> tuple[ComponentPrior, Factored]:
+    """The next prior, and the clusters' posteriors under it. Takes `for_kernels()`, and overwrites its S."""
+    (degrees, scale, spread), spread_law = prior, learned.spread_law
+    if learned.scale:
+        _draw_scale(degrees, scale, _posteriors(degrees, scale, spread, cliques, moments)[0], rng)
+    laws, current = _posteriors(degrees, scale, spread, cliques, moments)
+    if learned.degrees:
+        proposed = DEGREES.floor + (degrees - DEGREES.floor) * _step(rng)
+        others, following = _posteriors(proposed, scale, spread, cliques, moments)
+        if following - current + _log_prior_ratio(DEGREES, degrees, proposed) > math.log(rng.random()):
+            degrees, laws, current = proposed, others, following
+    if learned.spread:
+        proposed = spread_law.floor + (spread - spread_law.floor) * _step(rng)
+        others, following = _posteriors(degrees, scale, proposed, cliques, moments)
+        if following - current + _log_prior_ratio(spread_law, spread, proposed) > math.log(rng.random()):
+            spread, laws = proposed, others
+    return ComponentPrior(degrees, scale, spread), laws
 
 
-def update_urns(franchise: Franchise, weights: Weights, rng: np.random.Generator) -> Urns:
-    """The concentrations, given the numbers of rows, tables and clusters."""
-    urns, rows, tables = franchise.urns, franchise.row_counts[:, -1], franchise.table_counts[:, -1]
-    if weights.root.concentration is None:
-        counts = [(float(tables[-1]), float(franchise.cluster_count[0]))]
-        urns = urns._replace(root_concentration=_update_concentration(*urns[:2], CONCENTRATION, counts, rng))
-    if weights.group.concentration is None and franchise.grouped:
-        counts = np.column_stack([rows, tables])[:-1].astype(float).tolist()
-        urns = urns._replace(concentration=_update_concentration(*urns[2:], GROUP_CONCENTRATION, counts, rng))
-    return urns
+@kernel
+def _draw_scale(degrees: float, scale: np.ndarray, laws: Factored, rng: np.random.Generator) -> None:
+    """Overwrite S, given a draw of the clusters' precision matrices: gamma entries, or a Wishart matrix."""
+    cliques, precisions, strength = laws.cliques, draw_precisions(laws, rng), _strength(degrees, scale)
+    clusters, size, rows, columns = len(precisions) - 1, scale.shape[1], cliques.rows, cliques.columns
+    total = np.zeros((1, len(rows)))
+    for cluster in range(clusters):
+        for entry in range(len(rows)):
+            total[0, entry] += strength * precisions[cluster, entry]
+    if len(scale) == 1:
+        diagonal, neighbours = np.zeros(size), neighbour_counts(cliques, size)
+        for entry in range(len(rows)):
+            if rows[entry] == columns[entry]:
+                diagonal[rows[entry]] += total[0, entry]
+        for j in range(size):
+            shape = 1 + clusters * (degrees + neighbours[j]) / 2
+            scale[0, j] = rng.standard_gamma(shape) / (1 / MEAN_SCALE + diagonal[j] / 2)
+        return
+    # The graph is one clique, on which the inverse of an HIW(d, D) matrix is Wishart(d + p - 1, D^-1).
+    for entry in range(len(rows)):
+        if rows[entry] == columns[entry]:
+            total[0, entry] += (size + 1) / MEAN_SCALE
+    freedom = np.zeros(1)
+    freedom[0] = 2 + clusters * strength
+    drawn = draw_precisions(factor(cliques, freedom, total), rng)
+    for entry in range(len(rows)):
+        scale[rows[entry], columns[entry]] = scale[columns[entry], rows[entry]] = drawn[0, entry]
 
 
-def _update_concentration(
-    discount: float,
-    concentration: float,
-    prior: LogNormal | Gamma,
-    counts: list[tuple[float, float]],
-    rng: np.random.Generator,
-) -> float:
-    def log_likelihood(shifted: float) -> float:
-        return sum(log_pitman_yor_weight(n, k, discount, shifted - discount) for n, k in counts)
+@subroutine
+def update_urns(franchise: Franchise, learned: Learned, rng: np.random.Generator) -> Urns:
+    """The concentrations, given the numbers of rows, tables and clusters. A walk adds the discount."""
+    root_discount, root, discount, group = franchise.urns
+    rows, tables = franchise.row_counts, franchise.table_counts
+    for _ in range(3 if learned.root_concentration else 0):
+        shifted, step = root + root_discount, _step(rng)
+        proposed = shifted * step - root_discount
+        gain = ROOT_SHAPE * math.log(step) - ROOT_RATE * shifted * (step - 1)
+        gain += _log_seating_ratio(tables[-1, -1], franchise.cluster_count[0], root_discount, root, proposed)
+        if gain > math.log(rng.random()):
+            root = proposed
+    for _ in range(3 if learned.concentration and franchise.grouped else 0):
+        proposed = (group + discount) * _step(rng) - discount
+        gain = _log_prior_ratio(GROUP_CONCENTRATION, group + discount, proposed + discount)
+        for index in range(len(rows) - 1):
+            gain += _log_seating_ratio(rows[index, -1], tables[index, -1], discount, group, proposed)
+        if gain > math.log(rng.random()):
+            group = proposed
+    return Urns(root_discount, root, discount, group)
 
-    shifted = concentration + discount
-    current = log_likelihood(shifted)
-    for _ in range(3):
-        shifted, current = random_walk(shifted, prior, log_likelihood, current, rng)
-    return shifted - discount
+
+@subroutine
+def _log_seating_ratio(items: int, blocks: int, discount: float, before: float, after: float) -> float:
+    n, k = float(items), float(blocks)
+    return log_pitman_yor_weight(n, k, discount, after) - log_pitman_yor_weight(n, k, discount, before)

@@ -22,8 +22,8 @@ def narrate(findings: Findings) -> Narrative:
         "profiles": "The mean and standard deviation of each variable in each cluster.",
         "edges": "Each edge's support, and its partial correlation within clusters, averaged over the rows.",
         "new_rows": "The log density and likeliest cluster of each new row.",
-        "chains": "Each chain's log density of a row given the others, its number of clusters, and its "
-        "agreement with the point estimate (adjusted Rand index).",
+        "chains": "Each chain's start, its log density of a row given the others, its number of clusters, "
+        "and its agreement with the point estimate (adjusted Rand index).",
     }
     return Narrative(
         answer=[_clusters(findings), *_graph(findings), *_groups(findings)],
@@ -100,12 +100,19 @@ def _cautions(findings: Findings) -> list[str]:
         "A cluster here is one Gaussian. A class that is skewed or has heavy tails takes several, "
         "so take logarithms of skewed measurements first."
     ]
-    if facts["strict_rhat"] > 1.1:
+    if facts["chains_differ"] or not facts["mixed"]:
+        check = findings.tables["diagnostics"].iloc[0]
+        how = "differ in their" if facts["chains_differ"] else "move slowly among"
         cautions.append(
-            f"The chains predict alike, to {chains['log_density'].max() - chains['log_density'].min():.2f} "
-            "nats a row, but differ in their partitions or graphs. On average they have from "
-            f"{chains['clusters'].min():.1f} to {chains['clusters'].max():.1f} clusters. Probabilities and "
-            "intervals pool the chains, and so are rough: see each table's mcse."
+            f"The chains predict alike, to {check['gap']:.2f} nats a row, but {how} partitions or graphs: "
+            f"the log density has R-hat {check['rhat']:.2f} and {check['ess_bulk']:,.0f} effective draws. "
+            f"On average they have from {chains['clusters'].min():.1f} to {chains['clusters'].max():.1f} "
+            "clusters. Probabilities and intervals pool the chains, and so are rough: see each table's mcse."
+        )
+    if chains["start"].nunique() == 1:
+        cautions.append(
+            "One start predicted clearly better than the others, and every chain began from it. Their "
+            "agreement may therefore overstate how sure the clusters are. Compare a run with another seed."
         )
     if facts["coarse"]:
         cautions.append(
@@ -131,12 +138,16 @@ def _methods(findings: Findings) -> str:
     choice = scaling = ""
     if facts["held_out"]:
         choice = " The form of the graph and prior was chosen on rows held out of pilot runs."
+    rule = "R-hat and the effective sample size of the mean log predictive density"
+    if not facts["mixed"]:
+        allowed = findings.tables["diagnostics"]["tolerance"].iloc[0]
+        rule = f"the mean log predictive density, where half-chains agreed to {allowed:.2f} nats a row"
     if facts["standardized"]:
         scaling = "Variables were standardised, and tied values spread over their rounding interval. "
     return (
         f"{scaling}The rows were modelled by a {process} process mixture of Gaussians that are Markov on one "
         f"decomposable graph, {graph}. Components had a normal hyper inverse Wishart prior.{choice} "
         f"We ran {facts['draws'][0]} chains of collapsed Gibbs sampling with split-merge moves, keeping "
-        f"{facts['draws'][1]:,} draws of each, and judged convergence by predictive density. The reported "
+        f"{facts['draws'][1]:,} draws of each, and judged convergence by {rule}. The reported "
         "partition minimises the expected variation of information, by local search."
     )

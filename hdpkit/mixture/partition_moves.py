@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from hdpkit.jit import bare_kernel
+from hdpkit.jit import bare_kernel, kernel, subroutine
 from hdpkit.mcmc.variates import categorical
 from hdpkit.mixture.family import Family, clear, log_predictive, update
 from hdpkit.mixture.franchise import IN, MAX_CLUSTERS, OUT, Franchise, choose_table, count_row, urn_weights
 
 OUTSIDER: Any = np.bool_(False)
+REPLAY: Any = np.bool_(True)
+AFRESH: Any = np.bool_(False)
 
 
-@bare_kernel
+@subroutine
 def _first_empty(franchise: Franchise) -> int:
     label = 0
     while franchise.row_counts[-1, label] > 0:
@@ -104,31 +106,41 @@ def _allocate(
     return log_weight
 
 
-@bare_kernel
+@subroutine
 def _count_rows(franchise: Franchise, rows: np.ndarray, change: int) -> None:
     for row in rows:
         count_row(franchise, row, change)
 
 
+@kernel
 def split_or_merge(family: Family, franchise: Franchise, rng: np.random.Generator) -> None:
     """One sequentially allocated split or merge (Dahl 2003), with the tables drawn anew. Spoils `family`."""
     labels, tables = franchise.labels, franchise.tables
-    first, second = rng.integers([len(labels), len(labels) - 1])
-    anchors = [first, second + (second >= first)]
-    a, b = labels[anchors]
+    first, second = int(rng.random() * len(labels)), int(rng.random() * (len(labels) - 1))
+    second += second >= first
+    a, b = labels[first], labels[second]
     proposed = _first_empty(franchise) if a == b else a
     if proposed == MAX_CLUSTERS:
         return
-    others = (labels == a) | (labels == b)
-    others[anchors] = False
-    rows = np.append(anchors, rng.permutation(np.flatnonzero(others)))
-    seats = labels[rows], tables[rows]
+    rows, count = np.zeros(len(labels), np.int64), 2
+    rows[0], rows[1] = first, second
+    for row in range(len(labels)):
+        if (labels[row] == a or labels[row] == b) and row != first and row != second:
+            # Each joins at a random place, which shuffles them.
+            place = 2 + int(rng.random() * (count - 1))
+            rows[count] = rows[place]
+            rows[place] = row
+            count += 1
+    rows, seats = rows[:count], np.zeros((count, 2), np.int64)
+    for place in range(count):
+        seats[place, 0], seats[place, 1] = labels[rows[place]], tables[rows[place]]
     _count_rows(franchise, rows, OUT)
-    current = _allocate(family, franchise, rows, a, b, True, rng)
+    current = _allocate(family, franchise, rows, a, b, REPLAY, rng)
     _count_rows(franchise, rows, OUT)
-    if _allocate(family, franchise, rows, a, proposed, False, rng) - current < -rng.standard_exponential():
+    if _allocate(family, franchise, rows, a, proposed, AFRESH, rng) - current < math.log(rng.random()):
         _count_rows(franchise, rows, OUT)
-        labels[rows], tables[rows] = seats
+        for place in range(count):
+            labels[rows[place]], tables[rows[place]] = seats[place, 0], seats[place, 1]
         _count_rows(franchise, rows, IN)
 
 

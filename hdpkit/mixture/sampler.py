@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdpkit.graphs.adjacency import Adjacency
-from hdpkit.graphs.cliques import Cliques
-from hdpkit.graphs.conjugate import Moments, Samples
+from hdpkit.graphs.adjacency import adjacency_of, edges_of
+from hdpkit.graphs.cliques import Cliques, cliques_of
+from hdpkit.graphs.conjugate import moments_of, samples_of
+from hdpkit.jit import kernel
 from hdpkit.mcmc.posterior import Draws
-from hdpkit.mixture.franchise import MAX_CLUSTERS, NO_TABLE, Franchise, Urns
-from hdpkit.mixture.gaussians import Gaussians
-from hdpkit.mixture.graph_moves import EdgeScores, update_edges
-from hdpkit.mixture.hyperparameters import ComponentPrior, initial_urns, update_prior, update_urns
+from hdpkit.mixture.franchise import MAX_CLUSTERS, NO_TABLE, Urns, franchise_of
+from hdpkit.mixture.gaussians import gaussians_of
+from hdpkit.mixture.graph_moves import edge_scores_of, update_edges
+from hdpkit.mixture.hyperparameters import ComponentPrior, Learned, initial_urns, update_prior, update_urns
 from hdpkit.mixture.partition_moves import gibbs_sweep, split_or_merge
 from hdpkit.mixture.settings import Model
 
 EDGE_PROPOSALS_A_VARIABLE = 20
-# Chains must be indistinguishable by how well they predict test sets of this many rows.
-TEST_ROWS = 16
+SLOTS: Any = np.int64(MAX_CLUSTERS + 1)
 
 
 class State(NamedTuple):
@@ -29,6 +29,20 @@ class State(NamedTuple):
     edges: np.ndarray
     prior: ComponentPrior
     urns: Urns
+
+
+class Problem(NamedTuple):
+    """A `Target` as compiled code takes it."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    groups: np.ndarray
+    learned: Learned
+    learns_graph: bool
+    cliques: Cliques
+    """Of the given graph, if there is one."""
+    partners: np.ndarray
+    max_clique: int
 
 
 @dataclass(frozen=True)
@@ -48,15 +62,21 @@ class Target:
         return np.ascontiguousarray(self.rows.T)
 
     @cached_property
-    def _given_cliques(self) -> Cliques | None:
-        return None if self.edges is None else Cliques.of(self.rows.shape[1], self.edges)
+    def problem(self) -> Problem:
+        size, learns = self.rows.shape[1], self.edges is None
+        return Problem(
+            np.ascontiguousarray(self.rows),
+            self.columns,
+            self.groups,
+            Learned.of(self.model, size),
+            learns,
+            Cliques.of(size, np.empty((0, 2)) if self.edges is None else self.edges),
+            self.partners,
+            self.model.max_clique,
+        )
 
     def cliques(self, edges: np.ndarray) -> Cliques:
-        return self._given_cliques or Cliques.of(self.rows.shape[1], edges)
-
-    def edge_scores(self, samples: Samples, prior: ComponentPrior) -> EdgeScores:
-        scale = prior.strength * prior.scale
-        return EdgeScores.of(samples, prior.degrees, scale, prior.spread, self.model.max_clique)
+        return Cliques.of(self.rows.shape[1], edges) if self.edges is None else self.problem.cliques
 
 
 def compact(labels: np.ndarray) -> np.ndarray:
@@ -67,53 +87,57 @@ def sweep(
     target: Target, state: State, rng: np.random.Generator, splits: int = 1
 ) -> tuple[State, np.ndarray]:
     """Update everything once. Also returns each row's log density given the others."""
-    samples, edges = Samples.of(target.columns, state.labels), state.edges
-    if target.edges is None:
-        graph = Adjacency.of(len(target.columns), edges, growing=True)
-        proposals = EDGE_PROPOSALS_A_VARIABLE * len(target.columns)
-        update_edges(graph, target.edge_scores(samples, state.prior), target.partners, proposals, rng)
-        edges = graph.edges()
-    cliques = target.cliques(edges)
-    moments = Moments.of(cliques, samples)
-    prior = update_prior(state.prior, target.model.fixed, cliques, moments, rng)
-
-    family = Gaussians.of(
-        target.rows, prior.posteriors(cliques, moments), moments, prior.spread, MAX_CLUSTERS + 1
+    copies = (np.array(part, np.int64, order="C") for part in state[:3])
+    (labels, tables, edges, prior, urns), log_densities = _sweep(
+        target.problem, State._make([*copies, state.prior.for_kernels(), state.urns]), splits, rng
     )
-    franchise = Franchise.of(state.urns, target.groups, state.labels, state.tables)
-    log_densities = np.empty(len(target.rows))
-    gibbs_sweep(family, franchise, rng, np.empty(MAX_CLUSTERS + 1), log_densities)
+    return State(compact(labels), tables, edges, prior.shaped_as(state.prior), urns), log_densities
+
+
+@kernel
+def _sweep(problem: Problem, state: State, splits: int, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+    """One call, since chains on other threads wait for the interpreter between calls. Overwrites `state`."""
+    (labels, tables, edges, prior, urns), size = state, len(problem.columns)
+    samples, cliques = samples_of(problem.columns, labels), problem.cliques
+    if problem.learns_graph:
+        graph, scale = adjacency_of(size, edges, size), np.zeros(size)
+        for variable in range(size):
+            scale[variable] = prior.degrees * prior.scale[0, variable]
+        scores = edge_scores_of(samples, prior.degrees, scale, prior.spread, problem.max_clique)
+        update_edges(graph, scores, problem.partners, EDGE_PROPOSALS_A_VARIABLE * size, rng)
+        edges, cliques = edges_of(graph), cliques_of(graph)
+    moments = moments_of(cliques, samples)
+    prior, laws = update_prior(prior, problem.learned, cliques, moments, rng)
+
+    family = gaussians_of(problem.rows, laws, moments, prior.spread, SLOTS)
+    franchise, log_densities = franchise_of(urns, problem.groups, labels, tables), np.zeros(len(labels))
+    gibbs_sweep(family, franchise, rng, np.zeros(SLOTS), log_densities)
     for _ in range(splits):
         split_or_merge(family, franchise, rng)
-    urns = update_urns(franchise, target.model.hierarchy, rng)
-    return State(compact(franchise.labels), franchise.tables, edges, prior, urns), log_densities
+    return State(labels, tables, edges, prior, update_urns(franchise, problem.learned, rng)), log_densities
 
 
 @dataclass
 class MixtureSampler:
     target: Target
     starts: list[State]
-    """The chains take them in turn."""
+    """One for each chain."""
     block_draws: int = 5
     warmup_blocks: int = 8
 
     def start(self, rng: np.random.Generator) -> State:
         (chain,) = rng.bit_generator.seed_seq.spawn_key  # type: ignore[attr-defined]
-        return self.starts[chain % len(self.starts)]
+        return self.starts[chain]
 
     def advance(self, state: State, rng: np.random.Generator, block: int) -> tuple[State, Draws]:
         records = []
         for _ in range(self.block_draws):
             state, log_densities = sweep(self.target, state, rng)
-            scores = {
-                "log_density": log_densities.mean(),
-                "test_log_density": rng.choice(log_densities, TEST_ROWS).mean(),
-            }
-            records.append(scores | record(self.target, state))
+            records.append({"log_density": log_densities.mean()} | record(self.target, state))
         return state, {name: np.array([draw[name] for draw in records]) for name in records[0]}
 
     def watch(self, draws: Draws) -> Draws:
-        return {"test_log_density": draws["test_log_density"]}
+        return {"log_density": draws["log_density"]}
 
 
 def record(target: Target, state: State) -> dict[str, Any]:

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdpkit.mcmc.chains import run_chains, stream
+from hdpkit.mcmc.chains import stream
 from hdpkit.mcmc.execution_context import thread_map
-from hdpkit.mcmc.posterior import ConvergenceError, Posterior
 from hdpkit.mixture.hyperparameters import initial_prior, initial_urns
 from hdpkit.mixture.predict import ALL_GROUPS, Snapshot
-from hdpkit.mixture.sampler import TEST_ROWS, MixtureSampler, State, Target, restore, sweep
+from hdpkit.mixture.sampler import State, Target, sweep
 from hdpkit.mixture.settings import Model
 from hdpkit.mixture.starts import adapt_prior, fewest_tables, grow_graph, k_means, merge_clusters, relabelled
 
@@ -29,10 +28,6 @@ MOST_PILOT_ROWS, SWEEPS_A_ROUND = 3000, 10
 MOST_COMPLETE_VARIABLES = 200
 # Held-out nats a row by which the second candidate must beat the simpler first, if its error is less.
 MARGIN = 0.1
-# A start is passed over if its mean log density trails the best by this many of the rows' sds.
-TRAILING = 0.03
-# The length of each run that is given up if unconverged, in units of the fewest draws that could suffice.
-PATIENCE = (3, 4, 6, 10)
 
 
 class Candidate(NamedTuple):
@@ -111,8 +106,8 @@ def cross_validate(target: Target, candidates: list[Candidate]) -> tuple[Candida
     return candidates[int(gains.mean() > max(MARGIN, error))], scores.mean(axis=1).tolist()
 
 
-def _start(target: Target, candidate: Candidate, index: int) -> tuple[Target, State, np.ndarray]:
-    """A start, and the log density of each row given the others in the sweeps that led to it."""
+def _start(target: Target, candidate: Candidate, index: int) -> tuple[Target, State, float]:
+    """A start, and the mean log density of a row given the others in the sweeps that led to it."""
     rng, count = stream(target.model.seed, START_STREAM, index), len(target.rows)
     rows = np.sort(rng.permutation(count)[:MOST_PILOT_ROWS])
     snapshot, groups = _pilot(target, candidate, rows, STARTING_CLUSTERS[index], 4, rng)
@@ -122,40 +117,20 @@ def _start(target: Target, candidate: Candidate, index: int) -> tuple[Target, St
         target = replace(target, edges=candidate.edges)
         labels = snapshot.predict(target.rows, groups)[1][:, :-1].argmax(axis=1)
         target, state = improve(target, relabelled(target, snapshot.state, labels), 2, rng)
-    scores = np.zeros(count)
+    score = 0.0
     for _ in range(SWEEPS_A_ROUND):
         state, log_densities = sweep(target, state, rng)
-        scores += log_densities / SWEEPS_A_ROUND
-    return target, state, scores
+        score += log_densities.mean() / SWEEPS_A_ROUND
+    return target, state, score
 
 
-def search(target: Target, candidates: list[Candidate]) -> tuple[MixtureSampler, Candidate, list[float]]:
-    """The sampler for the best candidate, that candidate, and the mean held-out log density of each."""
-    best, scores = cross_validate(target, candidates) if len(candidates) == 2 else (candidates[0], [])
-    found = thread_map(partial(_start, target, best), range(len(STARTING_CLUSTERS)))
-    means = np.array([own.mean() for _, _, own in found])
-    target, _, leading = found[means.argmax()]
-    return MixtureSampler(target, [found[index][1] for index in _leaders(means, leading.std())]), best, scores
+def choose(target: Target, candidates: list[Candidate]) -> tuple[Candidate, list[float]]:
+    """The best candidate, and the mean held-out log density of each if there is a choice."""
+    return cross_validate(target, candidates) if len(candidates) == 2 else (candidates[0], [])
 
 
-def _leaders(means: np.ndarray, row_sd: float) -> np.ndarray:
-    ranked = np.argsort(-means)
-    return ranked[means[ranked] >= means.max() - TRAILING * row_sd]
-
-
-def converge(sampler: MixtureSampler) -> Posterior:
-    """Run the chains. While some find states that predict better than the others', begin again from those."""
-    model = sampler.target.model
-    for patience in PATIENCE:
-        limit = math.ceil(patience * max(100, model.min_ess / model.chains))
-        if model.max_draws and limit >= model.max_draws:
-            break
-        try:
-            return run_chains(sampler, model.model_copy(update={"max_draws": limit}), "mixture")
-        except ConvergenceError as error:
-            draws = error.posterior.draws
-        row_sd = draws["test_log_density"].std() * math.sqrt(TEST_ROWS)
-        chains = _leaders(draws["log_density"][:, -limit // 5 :].mean(axis=1), row_sd)
-        last = [{name: values[chain, -1] for name, values in draws.items()} for chain in chains]
-        sampler = replace(sampler, starts=[restore(sampler.target, draw) for draw in last])
-    return run_chains(sampler, model, "mixture")
+def find_starts(target: Target, candidate: Candidate) -> tuple[Target, list[State], np.ndarray]:
+    """The candidate's posterior, some states of it, and how well each predicts. The best comes first."""
+    found = thread_map(partial(_start, target, candidate), range(len(STARTING_CLUSTERS)))
+    targets, states, scores = zip(*sorted(found, key=lambda start: -start[2]), strict=True)
+    return targets[0], list(states), np.array(scores)

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 from hdpkit.graphs.adjacency import Adjacency
 from hdpkit.graphs.conjugate import Moments, Samples
 from hdpkit.mixture.franchise import NO_TABLE
-from hdpkit.mixture.graph_moves import climb, shortlist_partners, update_edges
+from hdpkit.mixture.graph_moves import EdgeScores, climb, shortlist_partners, update_edges
 from hdpkit.mixture.hyperparameters import update_prior
 from hdpkit.mixture.sampler import State, Target, compact
 
@@ -39,11 +39,11 @@ def k_means(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
 
 def adapt_prior(target: Target, state: State, rng: np.random.Generator) -> State:
     """Fit the components' prior to the clusters, before a poor prior can dissolve them."""
-    cliques, prior = target.cliques(state.edges), state.prior
+    cliques, prior = target.cliques(state.edges), state.prior.for_kernels()
     moments = Moments.of(cliques, Samples.of(target.columns, state.labels))
     for _ in range(12):
-        prior = update_prior(prior, target.model.fixed, cliques, moments, rng)
-    return state._replace(prior=prior)
+        prior, _ = update_prior(prior, target.problem.learned, cliques, moments, rng)
+    return state._replace(prior=prior.shaped_as(state.prior))
 
 
 def fewest_tables(groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -65,7 +65,8 @@ def grow_graph(target: Target, state: State, rng: np.random.Generator) -> tuple[
     """Shortlist partners for the present clusters, and build the graph anew, strongest edges first."""
     samples = Samples.of(target.columns, state.labels)
     partners = shortlist_partners(samples)
-    scores = target.edge_scores(samples, state.prior)
+    degrees, scale, spread = state.prior
+    scores = EdgeScores.of(samples, degrees, degrees * scale, spread, target.model.max_clique)
     graph = Adjacency.of(len(partners), np.empty((0, 2), int), growing=True)
     for toll in TOLLS:
         climb(graph, scores, partners, toll)

@@ -7,9 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from hdpkit import mcmc, mixture
 from hdpkit.errors import InputError
-from hdpkit.mixture import partitions, search
-from hdpkit.mixture.sampler import MixtureSampler
-from hdpkit.mixture.starts import relabelled
+from hdpkit.mixture import partitions
 from hdpkit.priors import GeneralizedGamma
 from tests.mixture.simulate import chain_clusters
 from tests.priors.enumeration import set_partitions
@@ -123,21 +121,6 @@ def test_awkward_tables_converge(name):
     fit = mixture.fit(AWKWARD[name], constant_columns="drop", max_draws=1000, **QUICK)
     assert np.isfinite(fit.log_density(AWKWARD[name])).all()
     assert np.isfinite(fit.profiles()["mean"]).all()
-
-
-def test_chains_that_predict_differently_fail_or_begin_again_from_the_best():
-    """Two clusters that are merged stay so here, since splits are switched off."""
-    table = chain_clusters(60, 40, clusters=2, gap=3)
-    fit = mixture.fit(table, graph=[], fixed={"scale": 0.01, "degrees_of_freedom": 1}, **QUICK)
-    target, good = fit.prepared.target, next(fit._snapshots(1)).state
-    sampler = MixtureSampler(target, [good, relabelled(target, good, np.zeros(60, int))])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hdpkit.mixture.sampler.split_or_merge", lambda *_: None)
-        assert (search.converge(sampler).draws["clusters"] >= 2).all()
-        patch.setattr(search, "PATIENCE", ())
-        patch.setitem(target.__dict__, "model", target.model.model_copy(update={"max_draws": 100}))
-        with pytest.raises(mcmc.ConvergenceError, match="test_log_density"):
-            search.converge(sampler)
 
 
 @pytest.mark.parametrize(

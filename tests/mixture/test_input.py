@@ -57,7 +57,11 @@ def test_roles_can_be_set(read):
             'no row has a value in "x1"',
         ),
         (TABLE.assign(x1=7), {}, 'same value in "x1"'),
-        (TABLE.assign(colour=["red", "blue"] * 6), {}, 'text in "colour"'),
+        (
+            TABLE.assign(colour=["red", "blue"] * 6),
+            {},
+            'text in "colour".*columns.carry.*text_columns to carry',
+        ),
         (TABLE.assign(x1=["<0.1", *TABLE["x1"][1:]]), {}, 'column "x1", row 2: found "<0.1"'),
         (TABLE.assign(x1=TABLE["x1"] * 1e300), {}, "Rescale"),
         (TABLE.assign(x1=[f"{value} mg" for value in range(12)]), {}, 'text in "x1"'),
