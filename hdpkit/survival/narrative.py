@@ -98,7 +98,7 @@ def _contrasts(findings: Findings) -> list[str]:
             sentences.append(
                 f"Against {differences['versus'].iloc[0]}, the restricted mean to {horizon} is "
                 f"clearly longer in {listing(above) if above else 'no group'}, and clearly shorter in "
-                f"{listing(below) if below else 'no group'}." + averaging(findings, True)
+                f"{listing(below) if below else 'no group'}."
             )
             continue
         for (group, versus), own in table.groupby(["group", "versus"], sort=False):
@@ -107,8 +107,9 @@ def _contrasts(findings: Findings) -> list[str]:
                 f"The restricted mean to {horizon} of {group} minus that of {versus} is "
                 f"{_estimate(rows.loc['rmst_difference'])}{unit}. The chance that {group} does better is "
                 f"{_chance(rows.loc['probability_better', 'mean'])}, and that the curves cross by then "
-                f"{_chance(rows.loc['probability_crossing', 'mean'])}.{averaging(findings, True)}"
+                f"{_chance(rows.loc['probability_crossing', 'mean'])}."
             )
+    sentences[-1] += averaging(findings, True)
     return sentences
 
 

@@ -211,8 +211,11 @@ def _hazard_ratio(findings: Findings, look: Look, factor: str, cause: str, suffi
     for title, own in table.groupby(titles, sort=False):
         axes[title].axhline(1, color=GREY, linewidth=0.7, linestyle=":")
         band(axes[title], own, "time")
-    reach = np.clip(np.abs(np.log(table[["lower", "upper"]])).quantile(0.75).max(), np.log(2), np.log(50))
-    next(iter(axes.values())).set(yscale="log", ylim=np.exp([-1.2 * reach, 1.2 * reach]))
+    reach = np.exp(np.abs(np.log(table[["lower", "upper"]])).quantile(0.75).max())
+    tick = next((ratio for ratio in (2, 4, 10) if ratio >= reach), 20)
+    panel = next(iter(axes.values()))
+    panel.set(yscale="log", ylim=(tick**-1.3, tick**1.3))
+    panel.set_yticks([1 / tick, 1, tick], [f"{1 / tick:g}", "1", f"{tick}"])
     caption = (
         f"{name} from the first events to the horizon: posterior medians and pointwise "
         f"{percent(findings)} bands."

@@ -14,7 +14,7 @@ from hdpkit.survival.predict.curves import Curve
 from hdpkit.survival.result import SurvivalFit
 from hdpkit.survival.settings import Outputs, ReferenceCurve
 
-CURVE_STEPS, RISK_STEPS = 60, 7
+CURVE_STEPS, RISK_STEPS = 40, 7
 TRACED = ("concentration", "root_concentration", "width", "level_spread", "tilt_spread")
 
 
@@ -22,7 +22,7 @@ def tabulate(data: Ingested, fit: SurvivalFit, outputs: Outputs) -> Findings:
     fit = fit.given_survival_to(outputs.landmark)
     horizon, level, start = fit.horizon(outputs.horizon), outputs.level, fit.predictor.start
     end = float(fit.cohort.last_seen.max())
-    times = _curve_times(start, end, [horizon, *(outputs.times or [])])
+    times = _curve_times(start, horizon, end, outputs.times or [])
     # Before the first few events, hazards and their ratios are the prior's.
     first_events = min(
         max(np.quantile(fit.cohort.midpoint[fit.cohort.cause > 0], 0.02), times[1]),
@@ -101,11 +101,11 @@ def _round_times(start: float, end: float, most: int) -> np.ndarray:
     )
 
 
-def _curve_times(start: float, end: float, wanted: list[float]) -> np.ndarray:
-    """Round times, and a few more at the start, where hazards change fastest."""
-    regular = _round_times(start, end, CURVE_STEPS)
+def _curve_times(start: float, horizon: float, end: float, wanted: list[float]) -> np.ndarray:
+    """Round times, closer before the horizon than after, and closest at the start."""
+    regular, late = _round_times(start, horizon, CURVE_STEPS), _round_times(start, end, CURVE_STEPS)
     early = start + (regular[1] - regular[0]) * np.array([0, 0.1, 0.25, 0.5])
-    times = np.unique(np.concatenate([early, regular, [end], wanted]))
+    times = np.unique(np.concatenate([early, regular, late[late > horizon], [horizon, end], wanted]))
     return times[times >= start]
 
 

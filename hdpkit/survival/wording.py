@@ -33,7 +33,7 @@ def averaging(findings: Findings, standardised: bool) -> str:
     if "coefficients" not in findings.tables:
         return ""
     return (
-        " Standardised to the covariates of all subjects."
+        " Contrasts are standardised to the covariates of all subjects."
         if standardised
         else " Each group is averaged over its own subjects."
     )

@@ -19,7 +19,7 @@ from hdpkit.survival.sampler.records import Family
 from hdpkit.survival.sampler.sweep import run_sweeps
 from hdpkit.survival.settings import Model
 
-GROUPS, EACH, REPLICATES, SWEEPS = 3, 12, 1000, 25
+GROUPS, EACH, REPLICATES, SWEEPS = 3, 12, 1500, 20
 GRID = Grid(1.0, np.array([0, 0.05, 0.15, 0.3, 0.5, 0.7, 1.0]))
 GROUP = np.repeat(np.arange(GROUPS), EACH)
 PARTITIONS = [np.flatnonzero([1, *cuts, 1]) for cuts in product([0, 1], repeat=len(GRID.widths) - 1)]
@@ -47,7 +47,7 @@ class Experiment:
         self.causes, self.delayed, self.visits = causes, delayed, visits
         self.model = Model(cells=5, **model)
         self.merged = self.model.pooling == "complete"
-        values = self.rng.normal(size=(len(GROUP), terms)) + (GROUP[:, None] - 0.7)
+        values = self.rng.normal(0, 1.5, (len(GROUP), terms)) + (GROUP[:, None] - 0.7)
         self.covariates = Covariates([Term(f"x{index}") for index in range(terms)], values, np.ones(terms))
         template = self.simulate([np.full((len(GROUP), len(GRID.widths)), 1.5)] * causes)
         _, latent = preparation.prepare_subjects(template, GRID, 1, self.merged)
@@ -139,7 +139,13 @@ class Experiment:
             hazards[range(len(GROUP)), GRID.locate(cohort.lower)[0]],
         )
         cumulative = np.cumsum(state.hazard * GRID.widths, axis=1)
+        # Residuals tie the parameters to the data, and so notice a posterior of the wrong width.
+        expected = (lower + upper) / 2 - entry
+        within = self.covariates.values - (GROUP[:, None] - 0.7)
+        terms = np.column_stack([GROUP == 0, within - expected @ within / expected.sum()]).T
+        scores = terms @ ((cohort.cause == cause) - expected) / np.sqrt(1 + terms**2 @ expected)
         signed = {
+            **{f"score {term}": value for term, value in enumerate(scores)},
             "concentration": np.log(state.concentration).mean() - 1.7,
             "root concentration": np.log(state.root_concentration).mean() - 1.7,
             "root mass": np.log(state.root_mass[0, : state.cell_count[0]].sum()),
@@ -187,5 +193,5 @@ def test_sweeps_keep_the_joint_law(case, monkeypatch):
     }
     assert np.mean(changes["late hazard"] != 0) > 0.99
     scores = {name: own.mean() / own.std() * np.sqrt(len(own)) for name, own in changes.items() if own.any()}
-    # Some 280 scores in all the cases pass 4.2 by chance once in 130 seeds.
+    # Some 330 scores in all the cases pass 4.2 by chance about once in 100 seeds.
     assert {name: round(score, 1) for name, score in scores.items() if not abs(score) < 4.2} == {}

@@ -2,7 +2,7 @@
 
 import math
 
-from hdpkit.jit import subroutine
+from hdpkit.jit import inlined
 from hdpkit.survival.sampler.measures import laplace_exponent
 from hdpkit.survival.sampler.records import MULTIPLIER, Design, State
 
@@ -10,13 +10,13 @@ from hdpkit.survival.sampler.records import MULTIPLIER, Design, State
 CANCELLED = 1e-6
 
 
-@subroutine
+@inlined
 def cell_base(design: Design, start: int, stop: int) -> float:
     """p_j."""
     return design.base_mass[stop] - design.base_mass[start]
 
 
-@subroutine
+@inlined
 def cell_totals(design: Design, state: State, group: int, start: int, stop: int) -> tuple[int, float]:
     """n_gj and K_gj. Within a cell the kernel is 1 over the cell's base mass."""
     side = state.side[group]
@@ -28,7 +28,7 @@ def cell_totals(design: Design, state: State, group: int, start: int, stop: int)
     return state.counts[group, stop] - state.counts[group, start], exposure / cell_base(design, start, stop)
 
 
-@subroutine
+@inlined
 def root_exposure(design: Design, state: State, pool: int, start: int, stop: int) -> float:
     """R_j."""
     concentration, total = state.concentration[pool], 0.0
@@ -38,7 +38,7 @@ def root_exposure(design: Design, state: State, pool: int, start: int, stop: int
     return concentration * total
 
 
-@subroutine
+@inlined
 def sum_slots(design: Design, state: State, group: int, level: float, tilt: float, bend: float) -> None:
     """Set the group's running totals under this trend; flipping `side` brings back the old ones."""
     state.side[group] = 1 - state.side[group]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import subroutine
+from hdpkit.jit import inlined
 from hdpkit.mcmc.variates import log_gamma_variate
 from hdpkit.survival.sampler.cells import cell_base, cell_totals, root_exposure
 from hdpkit.survival.sampler.measures import SMALLEST_MASS, draw_atoms, draw_mass, log_marginal
@@ -19,7 +19,7 @@ from hdpkit.survival.sampler.records import (
 )
 
 
-@subroutine
+@inlined
 def _settle(
     family: Family,
     steps: np.ndarray,
@@ -37,7 +37,7 @@ def _settle(
     return new if accepted else old
 
 
-@subroutine
+@inlined
 def update_concentration(
     design: Design, state: State, pool: int, gain: float, rng: np.random.Generator
 ) -> None:
@@ -53,7 +53,7 @@ def update_concentration(
     state.concentration[pool] = _settle(design.group, steps, pool, old, new, log_ratio, gain, rng)
 
 
-@subroutine
+@inlined
 def update_tables(design: Design, state: State, pool: int, rng: np.random.Generator) -> None:
     for cell in range(state.cell_count[pool]):
         state.root_tables[pool, cell] = 0
@@ -67,7 +67,7 @@ def update_tables(design: Design, state: State, pool: int, rng: np.random.Genera
             state.root_tables[pool, cell] += state.tables[group, cell]
 
 
-@subroutine
+@inlined
 def update_root_concentration(
     design: Design, state: State, pool: int, gain: float, rng: np.random.Generator
 ) -> None:
@@ -82,7 +82,7 @@ def update_root_concentration(
     state.root_concentration[pool] = _settle(design.root, steps, pool, old, new, log_ratio, gain, rng)
 
 
-@subroutine
+@inlined
 def update_root_atoms(design: Design, state: State, pool: int, rng: np.random.Generator) -> None:
     for cell in range(state.cell_count[pool]):
         start, stop = state.starts[pool, cell], state.starts[pool, cell + 1]
@@ -92,7 +92,7 @@ def update_root_atoms(design: Design, state: State, pool: int, rng: np.random.Ge
         )
 
 
-@subroutine
+@inlined
 def update_masses(design: Design, state: State, pool: int, rng: np.random.Generator) -> None:
     """The root's masses with the groups' integrated out, and then the groups'."""
     for cell in range(state.cell_count[pool]):
@@ -111,7 +111,7 @@ def update_masses(design: Design, state: State, pool: int, rng: np.random.Genera
             )
 
 
-@subroutine
+@inlined
 def rescale_root(design: Design, state: State, pool: int, rng: np.random.Generator) -> None:
     """Redraw a gamma root's total from its prior. The levels and a make up for it, so no hazard changes."""
     cells, root_concentration, total = state.cell_count[pool], state.root_concentration[pool], 0.0

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import subroutine
+from hdpkit.jit import inlined, subroutine
 from hdpkit.mcmc.variates import log_gamma_variate
 from hdpkit.priors.tempered_stable import log_tempered_stable
 from hdpkit.survival.sampler.records import Family
@@ -21,7 +21,7 @@ SMALLEST_MASS = 1e-200
 NEGLIGIBLE = -37.0
 
 
-@subroutine
+@inlined
 def laplace_exponent(log_tilt: float, discount: float) -> float:
     """psi(u), from log(1 + u)."""
     return log_tilt if discount == 0.0 else math.expm1(discount * log_tilt) / discount
@@ -52,7 +52,7 @@ def _sum_over_atoms(log_stirling: np.ndarray, count: int, log_shape: float) -> t
     return first, top, total
 
 
-@subroutine
+@inlined
 def log_marginal(family: Family, mean: float, concentration: float, count: int, exposure: float) -> float:
     """log E[mass^count exp(-mass exposure)]."""
     shape, log_tilt = concentration * mean, math.log1p(exposure / concentration)
@@ -66,7 +66,7 @@ def log_marginal(family: Family, mean: float, concentration: float, count: int, 
     return result + top + math.log(total)
 
 
-@subroutine
+@inlined
 def draw_atoms(
     family: Family, mean: float, concentration: float, count: int, exposure: float, rng: np.random.Generator
 ) -> int:
@@ -112,7 +112,7 @@ def draw_mass(
     return max(mass, SMALLEST_MASS)
 
 
-@subroutine
+@inlined
 def mass_moments(
     discount: float, mean: float, concentration: float, jumps: float, exposure: float
 ) -> tuple[float, float]:

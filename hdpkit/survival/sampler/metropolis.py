@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import subroutine
+from hdpkit.jit import inlined
 from hdpkit.survival.sampler.records import Newton
 
 # Far from the mode a Newton step overshoots, so it is cut to this length.
@@ -12,23 +12,23 @@ LONGEST_DRIFT = 1.0
 RANDOM_WALK_RATE = 0.44
 
 
-@subroutine
+@inlined
 def accepts(log_ratio: float, rng: np.random.Generator) -> bool:
     return log_ratio >= 0.0 or rng.random() < math.exp(log_ratio)
 
 
-@subroutine
+@inlined
 def tuned(step: float, accepted: bool, target: float, gain: float) -> float:
     """A Robbins-Monro update towards the `target` rate of acceptance; `gain` is 0 after warm-up."""
     return step * (1.0 + gain * (accepted - target))
 
 
-@subroutine
+@inlined
 def log_prior_change(value: float, step: float, mean: float, sd: float) -> float:
     return -step * (value - mean + 0.5 * step) / (sd * sd)
 
 
-@subroutine
+@inlined
 def factorise(factor: np.ndarray, size: int, least: float) -> None:
     """Cholesky's factor of the lower triangle, in place.
 
@@ -44,7 +44,7 @@ def factorise(factor: np.ndarray, size: int, least: float) -> None:
             )
 
 
-@subroutine
+@inlined
 def _solve_upper(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
     for row in range(size - 1, -1, -1):
         for inner in range(row + 1, size):
@@ -52,7 +52,7 @@ def _solve_upper(factor: np.ndarray, vector: np.ndarray, size: int) -> None:
         vector[row] /= factor[row, row]
 
 
-@subroutine
+@inlined
 def newton_step(newton: Newton, size: int, fraction: float, forward: bool, rng: np.random.Generator) -> float:
     """The log density of a step: drawn into `newton.step` if `forward`, else the step that undoes that one.
 

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import subroutine
+from hdpkit.jit import inlined
 from hdpkit.survival.sampler.cells import cell_base, cell_totals, root_exposure
 from hdpkit.survival.sampler.measures import draw_atoms, draw_mass, log_marginal
 from hdpkit.survival.sampler.metropolis import accepts
@@ -21,7 +21,7 @@ DOUBLE_CUTS = 0.2
 BURST_ROUNDS = 6
 
 
-@subroutine
+@inlined
 def _stand_in(design: Design, state: State, pool: int, start: int, stop: int) -> tuple[int, float]:
     """k and r. Any choice is valid; these make the proposal close to the root mass's posterior."""
     concentration, root_concentration = state.concentration[pool], state.root_concentration[pool]
@@ -51,7 +51,7 @@ def _stand_in(design: Design, state: State, pool: int, start: int, stop: int) ->
     return int(items + 0.5), weighted_exposure
 
 
-@subroutine
+@inlined
 def _weigh_cell(
     design: Design, state: State, pool: int, start: int, stop: int, mass: float, rng: np.random.Generator
 ) -> tuple[float, float]:
@@ -76,7 +76,7 @@ def _weigh_cell(
     return mass, log_weight - events * math.log(base) + design.log_cut_odds[start]
 
 
-@subroutine
+@inlined
 def _propose(starts: np.ndarray, cells: int, rng: np.random.Generator) -> tuple[int, int, int, int]:
     """The first cell to replace, how many to (0 for no move), by how many, and the first new cut.
 
@@ -104,14 +104,14 @@ def _propose(starts: np.ndarray, cells: int, rng: np.random.Generator) -> tuple[
     return cell, 2 * (starts[cell] < cut < starts[cell + 2]), 2, cut
 
 
-@subroutine
+@inlined
 def _log_hastings(slots: int, cells: int, gained: int) -> float:
     """A split picks one of the free edges, and the merge that undoes it one of the cuts."""
     fewer, more = min(cells, cells + gained), max(cells, cells + gained)
     return math.copysign(1.0, gained) * math.log((slots - fewer) / (more - 1)) if gained else 0.0
 
 
-@subroutine
+@inlined
 def update_partition(design: Design, state: State, pool: int, rng: np.random.Generator) -> None:
     starts, masses, weights, new = state.starts[pool], state.root_mass[pool], state.slot_work, state.new_cells
     cells = state.cell_count[pool]

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import subroutine
+from hdpkit.jit import inlined
 from hdpkit.survival.sampler.cells import cell_base
 from hdpkit.survival.sampler.records import MULTIPLIER, Design, Latent, State
 
 
-@subroutine
+@inlined
 def copy_bins(design: Design, latent: Latent, state: State, group: int) -> None:
     """Under the adaptive kernel an event's slot is its bin."""
     for row in range(3):
@@ -21,7 +21,7 @@ def copy_bins(design: Design, latent: Latent, state: State, group: int) -> None:
             state.event_basis[group, row] += latent.events[group, slot] * design.basis[slot, row]
 
 
-@subroutine
+@inlined
 def spread_cells(design: Design, state: State, group: int) -> None:
     """The hazard under the adaptive kernel."""
     pool = group // design.pool_size
@@ -32,7 +32,7 @@ def spread_cells(design: Design, state: State, group: int) -> None:
             state.hazard[group, slot] = height * state.sums[state.side[group], group, slot, MULTIPLIER]
 
 
-@subroutine
+@inlined
 def allot_events(design: Design, latent: Latent, state: State, group: int, rng: np.random.Generator) -> None:
     """Under a classical kernel an event's slot is drawn in proportion to k(T, y_j) mu_gj."""
     kernel, counts, running = design.kernel, state.counts[group], state.slot_work
@@ -60,7 +60,7 @@ def allot_events(design: Design, latent: Latent, state: State, group: int, rng: 
     state.event_basis[group, 0] = counts[slots]
 
 
-@subroutine
+@inlined
 def mix_kernels(design: Design, state: State, group: int) -> None:
     """The hazard under a classical kernel."""
     kernel, hazard = design.kernel, state.hazard[group]

@@ -9,14 +9,14 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import subroutine
+from hdpkit.jit import inlined
 from hdpkit.survival.sampler.cells import cell_base, cell_totals, root_exposure, sum_slots
 from hdpkit.survival.sampler.measures import laplace_exponent, mass_moments
 from hdpkit.survival.sampler.metropolis import accepts, factorise, log_prior_change, newton_step
 from hdpkit.survival.sampler.records import Design, Newton, State
 
 
-@subroutine
+@inlined
 def _add_cell(
     design: Design, state: State, newton: Newton, first: int, last: int, cell: int, without_root: bool
 ) -> float:
@@ -63,7 +63,7 @@ def _add_cell(
     return log_likelihood
 
 
-@subroutine
+@inlined
 def _newton_move(
     design: Design,
     state: State,
@@ -110,7 +110,7 @@ def _newton_move(
     return accepted
 
 
-@subroutine
+@inlined
 def _update_common_trend(design: Design, state: State, rng: np.random.Generator) -> None:
     """The common trend and the spreads, given the groups' trends."""
     groups = len(state.trend)
@@ -132,7 +132,7 @@ def _update_common_trend(design: Design, state: State, rng: np.random.Generator)
             state.spread[row] = spread
 
 
-@subroutine
+@inlined
 def update_trends(
     design: Design, state: State, newton: Newton, pool: int, climbing: bool, rng: np.random.Generator
 ) -> None:
