@@ -30,6 +30,8 @@ COEFFICIENT_SD = 2.5
 # The adaptive kernel expects about CUTS cuts anywhere, and more in the first bins, where base mass also
 # builds up slowly. That lets a hazard start with a dip or a burst.
 CUTS, EARLY_CUT_BINS, RAMP_BINS = 4, 6, 15
+# An early bin with this many events gets base mass to match; with less, chains would seldom find a burst.
+FULL_BIN = 10
 # Stirling numbers take memory, and a classical kernel's chain takes time, in the square of the events.
 MAX_EVENTS_BEYOND_DEFAULT = 8000
 MAX_INTERVALS = 50_000
@@ -107,6 +109,7 @@ def prepare_design(latent: Latent, grid: Grid, model: Model, width: float | None
     if model.kernel == "adaptive":
         kernel, basis = np.empty((0, 0)), grid.trend_basis(events)
         masses = np.minimum(np.arange(1, len(basis) + 1) / RAMP_BINS, 1) ** 3
+        masses = np.maximum(masses, np.minimum(events / max(events.mean(), 1), 1) * (events >= FULL_BIN))
         expected, unit = exposure.sum(), grid.scale
     else:
         kernel, basis = kernel_table(grid, model, width) / model.cells, np.tile([1.0, 0, 0], (model.cells, 1))
