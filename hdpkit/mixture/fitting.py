@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from hdpkit.errors import InputError
 from hdpkit.kind import Ingested
@@ -45,8 +46,10 @@ def fit_study(data: Ingested, model: Model) -> Fit:
         _refuse_large_clique(size)
     given = None if isinstance(model.graph, str) else _given_edges(model, prepared)
     candidates = candidates_for(model, count, size, given)
-    chosen, scores = choose(prepared.target, candidates)
-    target, starts, start_scores = find_starts(prepared.target, chosen)
+    # As in the chains, threads of linear algebra would compete with ours and make sums depend on the cores.
+    with threadpool_limits(1):
+        chosen, scores = choose(prepared.target, candidates)
+        target, starts, start_scores = find_starts(prepared.target, chosen)
     posterior = converge(target, starts, start_scores)
     shift = float(np.log(prepared.scaling.units).sum())
     posterior.draws["log_density"] -= shift

@@ -79,8 +79,17 @@ class Target:
         return Cliques.of(self.rows.shape[1], edges) if self.edges is None else self.problem.cliques
 
 
+@kernel
 def compact(labels: np.ndarray) -> np.ndarray:
-    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels].astype(np.int8)
+    """Renumbered in the same order, so that each of 0..k-1 is in use."""
+    used_below, renumbered = np.zeros(MAX_CLUSTERS + 1, np.int64), np.empty(len(labels), np.int8)
+    for label in labels:
+        used_below[label + 1] = 1
+    for label in range(MAX_CLUSTERS):
+        used_below[label + 1] += used_below[label]
+    for row in range(len(labels)):
+        renumbered[row] = used_below[labels[row]]
+    return renumbered
 
 
 def sweep(
@@ -91,7 +100,7 @@ def sweep(
     (labels, tables, edges, prior, urns), log_densities = _sweep(
         target.problem, State._make([*copies, state.prior.for_kernels(), state.urns]), splits, rng
     )
-    return State(compact(labels), tables, edges, prior.shaped_as(state.prior), urns), log_densities
+    return State(labels, tables, edges, prior.shaped_as(state.prior), urns), log_densities
 
 
 @kernel
@@ -114,7 +123,8 @@ def _sweep(problem: Problem, state: State, splits: int, rng: np.random.Generator
     gibbs_sweep(family, franchise, rng, np.zeros(SLOTS), log_densities)
     for _ in range(splits):
         split_or_merge(family, franchise, rng)
-    return State(labels, tables, edges, prior, update_urns(franchise, problem.learned, rng)), log_densities
+    urns = update_urns(franchise, problem.learned, rng)
+    return State(compact(labels), tables, edges, prior, urns), log_densities
 
 
 @dataclass
@@ -154,7 +164,7 @@ def record(target: Target, state: State) -> dict[str, Any]:
         draw["scale"] = prior.scale
     else:
         draw["scale_triangle"] = prior.scale[np.tri(size, dtype=bool)]
-    if target.groups.any():
+    if state.tables[0] != NO_TABLE:
         draw |= {"concentration": state.urns.concentration, "tables": state.tables.astype(np.int32)}
     if target.edges is None:
         # No chordal graph with cliques of this size has more edges.

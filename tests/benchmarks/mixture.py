@@ -11,12 +11,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
 from hdpkit import mcmc, mixture
 from hdpkit.mixture.hyperparameters import initial_prior, initial_urns
 from hdpkit.mixture.sampler import State, Target, sweep
+from hdpkit.mixture.scaling import spread_ties
 from hdpkit.mixture.starts import fewest_tables
+from tests.benchmarks.mixture_peer import best_score
 from tests.mixture.simulate import chain_clusters
 
 SETS = ("sim30", "sim100", "wine", "wdbc", "sachs")
@@ -83,6 +86,29 @@ def accuracy(data_folder):
     print(f"\nMedian gain: {np.median(gains):.2f} nats a row")
 
 
+def ties(data_folder):
+    """scikit-learn's own tables, as they are and with ties spread for both methods before the split.
+
+    At a repeated value a density can be made as high as one likes; the peer's is set by its variance floor.
+    """
+
+    def measure(name):
+        rng, values = np.random.default_rng(0), getattr(datasets, f"load_{name}")().data
+        values = rng.permutation(values)[:700]
+        fitted = len(values) * 7 // 10
+        values = values[:, values[:fitted].std(axis=0) > 0]
+        values = (values - values.mean(axis=0)) / values.std(axis=0)
+        gains = []
+        for rows in (values, spread_ties(values, rng)):
+            train, test = np.split(rows, [fitted])
+            fit = mixture.fit(pd.DataFrame(train))
+            gains.append(fit.log_density(test).mean() - best_score(train, test))
+        return name, *gains
+
+    names = ("iris", "wine", "breast_cancer", "diabetes", "digits")
+    show(("Set", "Gain as it is", "Gain with ties spread"), map(measure, names))
+
+
 def speed(data_folder):
     """CPU seconds of a whole process, which reads, fits and scores."""
     run_python("-c", OURS, *files(data_folder, "wine"))
@@ -147,19 +173,23 @@ def large(data_folder):
 
 
 def cores(data_folder):
-    train = pd.read_csv(files(data_folder, "sim30")[0])
-    mixture.fit(train[:50], min_ess=20)
+    """Whole fits of four chains."""
+    mixture.fit(chain_clusters(30, 3), min_ess=20)
 
-    def measure(threads):
-        began = time.perf_counter()
-        with mcmc.execution(threads=threads):
-            mixture.fit(train)
-        return threads, time.perf_counter() - began
+    def measure(name, min_ess):
+        train, seconds = pd.read_csv(files(data_folder, name)[0]), []
+        for threads in (1, 2):
+            began = time.perf_counter()
+            with mcmc.execution(threads=threads):
+                mixture.fit(train, min_ess=min_ess)
+            seconds.append(time.perf_counter() - began)
+        return name, min_ess, *seconds, seconds[0] / seconds[1]
 
-    show(("Threads", "sim30 (wall s)"), map(measure, (1, 2)))
+    cases = [("sim30", 400), ("sim30", 4000), ("wine", 400)]
+    show(("Set", "min_ess", "One core (s)", "Two cores (s)", "Ratio"), itertools.starmap(measure, cases))
 
 
-SECTIONS = {section.__name__: section for section in (accuracy, speed, sweep_cost, large, cores)}
+SECTIONS = {section.__name__: section for section in (accuracy, ties, speed, sweep_cost, large, cores)}
 
 if __name__ == "__main__":
     for name in sys.argv[2:] or SECTIONS:
