@@ -71,7 +71,7 @@ class Counts:
         places = self.library * (largest + 2) + np.minimum(self.count, largest + 1)
         return np.bincount(places, minlength=self.libraries * (largest + 2)).reshape(-1, largest + 2)[:, :-1]
 
-    def of_library(self, library: int) -> np.ndarray:
+    def of_library(self, library: int | np.integer) -> np.ndarray:
         """The library's reads of every species in the study."""
         reads = np.zeros(len(self.species_names), np.int64)
         reads[self.species[self.cells(library)]] = self.count[self.cells(library)]

@@ -31,10 +31,11 @@ def lowest_kept(samples: list[np.ndarray]) -> np.ndarray:
     fewer, through_near, through_far = (below[:, CUTS - 1 + step * WIDTHS] for step in range(3))
     near, far = through_near - fewer, through_far - through_near
     floor = 2 / 3 * np.minimum(near / (far + 1), 1) ** 2 * np.minimum((CUTS - 1) / WIDTHS, 1)
-    # An even community is one hump, whose steep flank a wide window would take for a cliff. So those count
-    # only with nothing at all below, and a long tail above.
+    # A community that is fully seen rises to a hump, whose flank a wide window would take for a cliff. So
+    # those count only with nothing at all below, the peak right at the edge, and a long tail above.
+    edge = np.tile(near[:, : len(NARROW)] / WIDTHS[: len(NARROW)], 2)
     long_tailed = (near >= far) & (2 * (below[:, -1:] - through_far) >= near)
-    floor *= (WIDTHS < CUTS) | (long_tailed & (fewer == 0))
+    floor *= (WIDTHS < CUTS) | (long_tailed & (fewer == 0) & (edge >= 1.5 * near / WIDTHS))
     chance = np.where(fewer < SHARE * floor * near, bdtr(fewer, fewer + near, floor / (1 + floor)), 1)
     odds = chance * len(samples) / CHANCES
     return np.where(odds.min(axis=1) < 1, CUTS[odds.argmin(axis=1)], 1)

@@ -11,6 +11,7 @@ from hdpkit.jit import kernel
 from hdpkit.mcmc.chains import stream
 from hdpkit.mcmc.summary import bounds
 from hdpkit.priors.rising import log_rising_ratio
+from hdpkit.species.backtest import REACH
 from hdpkit.species.outlook import Outlook, stack
 from hdpkit.species.streams import Stream
 
@@ -81,8 +82,11 @@ def hill_numbers(outlook: Outlook) -> pd.DataFrame:
         # terms below n without bias, and the forecast the rest.
         surprise, steps = digamma(n) - digamma(reads), np.diff(np.log(n + further))
         falls = np.diff(np.log(np.maximum(chances, 1e-300)), axis=1).clip(max=-1e-9)
-        unseen = (chances[:, :-1] * np.expm1(falls) / falls) @ steps + chances[:, 0] / (2 * n)
-        unseen += chances[:, -1] / np.maximum(-falls[:, -1] / steps[-1], 0.05)
+        terms = chances[:, :-1] * np.expm1(falls) / falls * steps
+        # No sample shows where a power law ends, so each draw stops the sum somewhere beyond the backtest's
+        # reach.
+        ends = rng.choice(np.flatnonzero(further[1:] > REACH * n), len(terms))
+        unseen = terms.cumsum(axis=1)[np.arange(len(terms)), ends] + chances[:, 0] / (2 * n)
         influence = surprise + (reads == 1) * np.median(unseen) / max(chances[:, 0].mean(), 1 / n)
         error = np.sqrt(share @ (influence - share @ influence) ** 2 / n)
         entropy = (
@@ -98,14 +102,12 @@ def hill_numbers(outlook: Outlook) -> pd.DataFrame:
 
         numbers = np.column_stack([np.exp(np.maximum(entropy, 0)), 1 / simpson])
         lower, upper = bounds(numbers, outlook.level)
+        mean = np.array([np.exp(share @ surprise + np.median(unseen)), 1 / agree])
+        # Hill numbers cannot rise with their order, though two separate estimates could.
+        mean, lower, upper = np.minimum.accumulate([mean, lower, upper], axis=1)
         parts.append(
-            {
-                "library": outlook.name(library),
-                "order": [1, 2],
-                "observed": [np.exp(-share @ np.log(share)), 1 / (share @ share)],
-                "mean": [np.exp(share @ surprise + np.median(unseen)), 1 / agree],
-                "lower": lower,
-                "upper": upper if reads.max() > 1 else np.inf,
-            }
+            {"library": outlook.name(library), "order": [1, 2]}
+            | {"observed": [np.exp(-share @ np.log(share)), 1 / (share @ share)]}
+            | {"mean": mean, "lower": lower, "upper": upper if reads.max() > 1 else np.inf}
         )
     return stack(parts)

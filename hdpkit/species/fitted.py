@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from hdpkit.errors import HdpkitError, InputError
 from hdpkit.mcmc import store
@@ -179,9 +180,7 @@ class Fit:
         """Each seen species' share of each library's population. What is left of 1 belongs to the unseen."""
         from hdpkit.species.abundance import abundances  # the laws of hdpkit.priors are slow to import
 
-        names = (
-            self.libraries if libraries is None else [libraries] if isinstance(libraries, str) else libraries
-        )
+        names = self.libraries if libraries is None else libraries if is_list_like(libraries) else [libraries]
         draws = {name: np.concatenate(values) for name, values in self.draws.items()}
         chosen = [self.counts.position(name) for name in names]
         return abundances(

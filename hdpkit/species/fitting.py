@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hdpkit.errors import InputError
 from hdpkit.kind import Ingested
 from hdpkit.species.counts import Counts
 from hdpkit.species.denoised import refuse_denoised
+from hdpkit.species.dependence import refuse_contained, refuse_overlapping
+from hdpkit.species.design import RARE_COUNTS, choose_design
 from hdpkit.species.fitted import Fit
 from hdpkit.species.ingest.tidy import tidy_counts
 from hdpkit.species.settings import Model
@@ -45,4 +48,14 @@ def _fit_table(table: pd.DataFrame, model: Model, labelled: bool) -> Fit:
         )
     if model.singletons_removed is None:
         refuse_denoised(counts)
-    return Fit.sample(counts, model, labelled)
+    design = choose_design(model, counts.libraries, labelled)
+    if design.borrows:
+        refuse_contained(counts)
+    result = Fit.sample(counts, model, labelled)
+    if design.borrows and design.method == RARE_COUNTS:
+        forecaster = result.outlook().forecaster
+        unseen = [
+            forecaster.moments(library, np.zeros(1)).mean[-1].mean() for library in range(counts.libraries)
+        ]
+        refuse_overlapping(counts, np.array(unseen))
+    return result

@@ -137,7 +137,7 @@ def test_chao_s_extrapolation_by_hand():
         ([ZIPF, [1] + [0] * 299], "under 20 reads"),
         ([[1] * 400], "every read is of a different species"),
         ([[10**7, 50, 80, 200], [3 * 10**6, 60, 0, 150]], "no species was seen just once"),
-        ([ZIPF, ZIPF // 2 + (np.arange(300) % 3 == 0)], "also in other libraries"),
+        ([ZIPF, ZIPF // 2 + (np.arange(300) % 3 == 0) * 2], "also in other libraries"),
         ([[*ZIPF, *0 * ZIPF], [*0 * ZIPF, *ZIPF]], "share no species"),
     ],
 )
@@ -146,6 +146,7 @@ def test_odd_libraries_get_numbers_and_an_explanation(rows, words):
     assert not [name for name, found in findings.tables.items() if found.isna().any(axis=None)]
     forecast = findings.tables["forecast"]
     assert (forecast["upper"] <= forecast["additional"]).all()
+    assert (findings.tables["hill_numbers"].groupby("library")["mean"].diff().dropna() <= 0).all()
     assert words in " ".join(species.narrate(findings).cautions)
 
 
@@ -164,6 +165,29 @@ def test_filtered_tables_are_refused_unless_vouched_for(frame, words):
     with pytest.raises(InputError, match=words):
         species.fit(frame)
     assert species.fit(frame, singletons_removed=False, min_ess=50).libraries
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ([ZIPF, ZIPF], '"L0" is contained in library "L1"'),
+        ([ZIPF, np.random.default_rng(1).binomial(ZIPF, 0.5)], '"L1" is contained in library "L0"'),
+        ([[*ZIPF, *0 * ZIPF], [*0 * ZIPF, *ZIPF], [*ZIPF, *ZIPF]], 'contained in library "L2"'),
+        ([[*ZIPF, 1, 1, 0, 0], [*ZIPF, 0, 0, 1, 1]], "seem to share reads"),
+    ],
+)
+def test_libraries_that_repeat_reads_do_not_borrow(rows, words):
+    with pytest.raises(InputError, match=words):
+        species.fit(table(rows), min_ess=50)
+    assert species.fit(table(rows), pooling="none", min_ess=50).coverage()["mean"].max() < 0.95
+
+
+def test_a_shallow_sample_of_a_fully_seen_community_is_ordinary():
+    rng, shares = np.random.default_rng(1), 1 / np.arange(1, 101)
+    for _ in range(5):
+        rows = rng.multinomial([5000, 5000, 100], shares / shares.sum())
+        found = value(species.fit(table(rows), min_ess=50).discovery(10**6), "L2", 10**6, "new_species")
+        assert found["mean"] == pytest.approx(np.sum(rows[2] == 0), rel=0.3)
 
 
 @pytest.mark.parametrize("mean", [2, 20, 80])

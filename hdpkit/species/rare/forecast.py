@@ -13,8 +13,9 @@ from hdpkit.species.rare.likelihood import SOFT_FLOOR, evaluate
 from hdpkit.species.rare.strata import TYPICAL_EVIDENCE, stratify, stratum_of
 from hdpkit.species.streams import Stream
 
-# The unseen species need not follow the law of the rare ones: the sd of the log of their gains' ratio.
-DISCREPANCY = 0.07
+# The unseen species need not follow the law of the rare ones, least of all near saturation. The log of their
+# gain g is off by this standard deviation times g / (1 + g).
+DISCREPANCY = 0.2
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class RareCountForecaster:
     def __init__(self, counts: Counts, draws: Draws, borrow: bool, seed: int) -> None:
         self.counts, self.draws, self.seed = counts, draws, seed
         self.strata = stratify(counts, borrow)
+        # Related libraries err alike, which matters when their finds are added up.
+        self.error = stream(seed, Stream.UNSEEN).normal(0, DISCREPANCY, len(draws["rate"]))
 
     def _unseen(self, library: int) -> tuple[Unseen, np.ndarray]:
         """The unseen species and the mass of all species, shaped draw, 1, stratum and draw, 1, 1."""
@@ -59,7 +62,9 @@ class RareCountForecaster:
             self.draws[name][:, library, None].astype(float) for name in ("rate", "gain", "scale")
         )
         spectra = self.strata.spectra[library]
-        unseen = Unseen(spectra[:, 0], rate, gain * rng.lognormal(0, DISCREPANCY, (len(gain), 1, 1)), scale)
+        unseen = Unseen(
+            spectra[:, 0], rate, gain * np.exp(self.error[:, None, None] * gain / (1 + gain)), scale
+        )
         mass = unseen.mass.sum(axis=2, keepdims=True)
         seen = np.maximum(self.counts.reads[library] - mass.mean(), gain * spectra[:, 1]).max(axis=2)
         return unseen, mass + rng.gamma(np.maximum(seen, 0.01))[:, None]
@@ -106,7 +111,9 @@ class RareCountForecaster:
 
     @cached_property
     def root(self) -> Root:
-        return Root(self.draws["root_discount"], self.draws["root_concentration"])
+        return Root(
+            1 - (1 - self.draws["root_discount"]) * np.exp(self.error), self.draws["root_concentration"]
+        )
 
     @cached_property
     def classes(self) -> tuple[np.ndarray, np.ndarray]:
