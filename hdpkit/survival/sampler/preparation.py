@@ -32,6 +32,7 @@ COEFFICIENT_SD = 2.5
 CUTS, EARLY_CUT_BINS, RAMP_BINS = 4, 6, 15
 # An early bin with this many events gets base mass to match; with less, chains would seldom find a burst.
 FULL_BIN = 10
+MIDDLE_CUT_SCALE = 20_000
 # Stirling numbers take memory, and a classical kernel's chain takes time, in the square of the events.
 MAX_EVENTS_BEYOND_DEFAULT = 8000
 MAX_INTERVALS = 50_000
@@ -135,9 +136,17 @@ def prepare_design(latent: Latent, grid: Grid, model: Model, width: float | None
         trend_mean=np.array([np.log(level), 0.0, 0.0]),
         trend_sd=np.array(TREND_SD) * learned,
         spread_sd=np.array(SPREAD_SD) * learned,
-        log_cut_odds=np.log(CUTS / len(basis) + np.exp(-np.arange(len(basis)) / EARLY_CUT_BINS)),
+        log_cut_odds=_log_cut_odds(len(basis), pool_size * events.sum()),
         coefficient_sd=COEFFICIENT_SD,
     )
+
+
+def _log_cut_odds(slots: int, group_events: int) -> np.ndarray:
+    """`group_events` is the number of groups times the number of events."""
+    log_odds = np.log(CUTS / slots + np.exp(-np.arange(slots) / EARLY_CUT_BINS))
+    # With one cell, a and the levels' spread say the same, and in large data a chain crawls between them.
+    log_odds[slots // 2] += min(group_events / MIDDLE_CUT_SCALE, 1000)
+    return log_odds
 
 
 def _family(discount: float, events: int, fixed: float | None, prior: tuple[float, float]) -> Family:
