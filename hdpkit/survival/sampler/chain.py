@@ -22,6 +22,8 @@ from hdpkit.survival.settings import Model
 # Sweeps are thinned so that large fits store few, nearly independent draws.
 VALUES_PER_SWEEP = 400
 MOST_THINNING = 12
+# A chain that is still running after this many draws moves between modes only rarely, and is thinned more.
+SLOW_AFTER, SLOW_THINNING = 2000, 20
 # Imputed times hold the hazards back, the more so the more there are.
 IMPUTED_THINNING, IMPUTED_PER_SWEEP = 8, 400
 # Events wander among a classical kernel's locations by a random walk, which slows as they grow in number.
@@ -65,11 +67,14 @@ class HazardSampler:
         self, state: tuple[tuple[Latent, State], ...], rng: np.random.Generator, block: int
     ) -> tuple[tuple[tuple[Latent, State], ...], Draws]:
         gain = 0.3 / (1 + block) if block < self.warmup_blocks else 0.0
+        thinning = self.thinning
+        if (block - self.warmup_blocks) * self.block_draws >= max(SLOW_AFTER, 5 * self.model.min_ess):
+            thinning = max(thinning, SLOW_THINNING)
         draws: Draws = {}
         for cause, (latent, own) in enumerate(state):
             design, subjects, terms = self.designs[cause], self.data[cause][0], len(latent.coefficients)
             newton, trace = newton_scratch(own, terms), empty_trace(own, terms, self.block_draws)
-            run_sweeps(design, subjects, latent, own, newton, trace, self.thinning, gain, block == 0, rng)
+            run_sweeps(design, subjects, latent, own, newton, trace, thinning, gain, block == 0, rng)
             draws |= {
                 name + cause_suffix(cause + 1): values
                 for name, values in self._named(trace, self.widths[cause]).items()
