@@ -19,15 +19,15 @@ class Adjacency(NamedTuple):
     @classmethod
     def of(cls, size: int, edges: np.ndarray, growing: bool = False) -> "Adjacency":
         """From an array of pairs, with room for any further edge if it is `growing`."""
-        return adjacency_of(size, np.ascontiguousarray(edges, np.int64), size if growing else 0)
+        return _adjacency(size, np.ascontiguousarray(edges, np.int64), size if growing else 0)
 
     def edges(self) -> np.ndarray:
         """The pairs (u, v) with u < v."""
-        return edges_of(self)
+        return _edges(self)
 
 
 @kernel
-def adjacency_of(size: int, edges: np.ndarray, room: int) -> Adjacency:
+def _adjacency(size: int, edges: np.ndarray, room: int) -> Adjacency:
     degrees, edge_count = np.zeros(size, np.int64), np.zeros(1, np.int64)
     for edge in range(len(edges)):
         for side in range(2):
@@ -44,7 +44,7 @@ def adjacency_of(size: int, edges: np.ndarray, room: int) -> Adjacency:
 
 
 @kernel
-def edges_of(graph: Adjacency) -> np.ndarray:
+def _edges(graph: Adjacency) -> np.ndarray:
     pairs, count = np.empty((graph.edge_count[0], 2), np.int64), 0
     for u in range(len(graph.degrees)):
         for place in range(graph.degrees[u]):

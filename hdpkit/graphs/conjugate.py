@@ -24,7 +24,7 @@ class Samples(NamedTuple):
     @classmethod
     def of(cls, columns: np.ndarray, labels: np.ndarray) -> "Samples":
         """From data shaped variable, row, and labels that use each of 0..k-1."""
-        return samples_of(np.ascontiguousarray(columns, float), labels.astype(np.int64))
+        return _samples(np.ascontiguousarray(columns, float), labels.astype(np.int64))
 
 
 class Moments(NamedTuple):
@@ -36,7 +36,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, cliques: Cliques, samples: Samples) -> "Moments":
-        return moments_of(cliques, samples)
+        return _moments(cliques, samples)
 
     def joined_with_earlier(self, cliques: Cliques, sample: int) -> "Moments":
         """The moments of the union of one sample with each of those before it."""
@@ -72,7 +72,7 @@ class Factored(NamedTuple):
 
 
 @kernel
-def samples_of(columns: np.ndarray, labels: np.ndarray) -> Samples:
+def _samples(columns: np.ndarray, labels: np.ndarray) -> Samples:
     count = 0
     for label in labels:
         count = max(count, label + 1)
@@ -96,7 +96,7 @@ def samples_of(columns: np.ndarray, labels: np.ndarray) -> Samples:
 
 
 @kernel
-def moments_of(cliques: Cliques, samples: Samples) -> Moments:
+def _moments(cliques: Cliques, samples: Samples) -> Moments:
     centred, bounds, count = samples.centred, samples.bounds, len(samples.means)
     sizes, means = np.zeros(count + 1, np.int64), np.zeros((count + 1, len(centred)))
     scatters = np.zeros((count + 1, len(cliques.rows)))

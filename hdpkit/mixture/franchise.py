@@ -43,7 +43,7 @@ class Franchise(NamedTuple):
     @classmethod
     def of(cls, urns: Urns, groups: np.ndarray, labels: np.ndarray, tables: np.ndarray) -> "Franchise":
         """Copies `labels` and `tables`. The tables are all NO_TABLE where there are no groups."""
-        return franchise_of(urns, groups, labels.astype(np.int64), tables.astype(np.int64))
+        return _franchise(urns, groups, labels.astype(np.int64), tables.astype(np.int64))
 
     def weights(self) -> np.ndarray:
         """The chance of each cluster for a further row of each group. A new one of each comes last."""
@@ -71,7 +71,7 @@ def count_row(franchise: Franchise, row: int, change: int) -> None:
 
 
 @kernel
-def franchise_of(urns: Urns, groups: np.ndarray, labels: np.ndarray, tables: np.ndarray) -> Franchise:
+def _franchise(urns: Urns, groups: np.ndarray, labels: np.ndarray, tables: np.ndarray) -> Franchise:
     count = 0
     for group in groups:
         count = max(count, group + 1)

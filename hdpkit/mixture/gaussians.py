@@ -31,7 +31,7 @@ class Gaussians(NamedTuple):
     @classmethod
     def of(cls, rows: np.ndarray, laws: Factored, moments: Moments, spread: float, slots: int) -> "Gaussians":
         """Samples take the first slots. The others, but for the last, must be cleared before use."""
-        return gaussians_of(rows, laws, moments, float(spread), slots)
+        return _gaussians(rows, laws, moments, float(spread), slots)
 
     def clear(self, slot: int) -> None:
         self.sizes[slot], self.log_determinants[slot] = 0, self.log_determinants[-1]
@@ -65,7 +65,7 @@ class Gaussians(NamedTuple):
 
 
 @kernel
-def gaussians_of(rows: np.ndarray, laws: Factored, moments: Moments, spread: float, slots: int) -> Gaussians:
+def _gaussians(rows: np.ndarray, laws: Factored, moments: Moments, spread: float, slots: int) -> Gaussians:
     variables, entries, centres = rows.shape[1], laws.whiteners.shape[1], posterior_means(moments, spread)
     sizes, log_determinants = np.zeros(slots + 1, np.int64), np.zeros(slots + 1)
     means, whiteners = np.empty((slots + 1, variables)), np.empty((slots + 1, entries))

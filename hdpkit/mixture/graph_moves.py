@@ -12,7 +12,7 @@ import numpy as np
 from hdpkit.graphs.adjacency import Adjacency, can_add, can_remove, common_neighbours, place_of, toggle_edge
 from hdpkit.graphs.conjugate import Samples
 from hdpkit.graphs.factors import dot, whiten_block
-from hdpkit.jit import bare_kernel, kernel, subroutine
+from hdpkit.jit import bare_kernel, subroutine
 
 SHORTLIST = 12
 
@@ -33,19 +33,8 @@ class EdgeScores(NamedTuple):
     def of(
         cls, samples: Samples, degrees: float, scale: np.ndarray, spread: float, max_clique: int
     ) -> "EdgeScores":
-        return edge_scores_of(samples, float(degrees), scale, float(spread), max_clique)
-
-
-@kernel
-def edge_scores_of(
-    samples: Samples, degrees: float, scale: np.ndarray, spread: float, max_clique: int
-) -> EdgeScores:
-    members, block, work = (
-        np.zeros(len(scale), np.int64),
-        np.zeros(max_clique * max_clique),
-        np.zeros(max_clique),
-    )
-    return EdgeScores(samples, degrees, scale, spread, max_clique, members, block, work)
+        scratch = np.empty(len(scale), np.int64), np.empty(max_clique**2), np.empty(max_clique)
+        return cls(samples, float(degrees), scale, float(spread), max_clique, *scratch)
 
 
 @subroutine

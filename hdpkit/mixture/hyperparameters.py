@@ -7,7 +7,7 @@ import numpy as np
 
 from hdpkit.graphs.cliques import Cliques, neighbour_counts, pack
 from hdpkit.graphs.conjugate import Factored, Moments, draw_precisions, factor, log_evidences, posteriors
-from hdpkit.jit import kernel, subroutine
+from hdpkit.jit import bare_kernel, kernel, subroutine
 from hdpkit.mixture.franchise import Franchise, Urns
 from hdpkit.mixture.settings import Fixed, Model, Weights
 from hdpkit.priors.rising import log_pitman_yor_weight
@@ -192,7 +192,7 @@ def _draw_scale(degrees: float, scale: np.ndarray, laws: Factored, rng: np.rando
         scale[rows[entry], columns[entry]] = scale[columns[entry], rows[entry]] = drawn[0, entry]
 
 
-@subroutine
+@bare_kernel
 def update_urns(franchise: Franchise, learned: Learned, rng: np.random.Generator) -> Urns:
     """The concentrations, given the numbers of rows, tables and clusters. A walk adds the discount."""
     root_discount, root, discount, group = franchise.urns

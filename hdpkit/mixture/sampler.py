@@ -6,20 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdpkit.graphs.adjacency import adjacency_of, edges_of
+from hdpkit.graphs.adjacency import Adjacency
 from hdpkit.graphs.cliques import Cliques, cliques_of
-from hdpkit.graphs.conjugate import moments_of, samples_of
+from hdpkit.graphs.conjugate import Moments, Samples
 from hdpkit.jit import kernel
 from hdpkit.mcmc.posterior import Draws
-from hdpkit.mixture.franchise import MAX_CLUSTERS, NO_TABLE, Urns, franchise_of
-from hdpkit.mixture.gaussians import gaussians_of
-from hdpkit.mixture.graph_moves import edge_scores_of, update_edges
+from hdpkit.mixture.franchise import MAX_CLUSTERS, NO_TABLE, Franchise, Urns
+from hdpkit.mixture.gaussians import Gaussians
+from hdpkit.mixture.graph_moves import EdgeScores, update_edges
 from hdpkit.mixture.hyperparameters import ComponentPrior, Learned, initial_urns, update_prior, update_urns
 from hdpkit.mixture.partition_moves import gibbs_sweep, split_or_merge
 from hdpkit.mixture.settings import Model
 
 EDGE_PROPOSALS_A_VARIABLE = 20
-SLOTS: Any = np.int64(MAX_CLUSTERS + 1)
 
 
 class State(NamedTuple):
@@ -29,20 +28,6 @@ class State(NamedTuple):
     edges: np.ndarray
     prior: ComponentPrior
     urns: Urns
-
-
-class Problem(NamedTuple):
-    """A `Target` as compiled code takes it."""
-
-    rows: np.ndarray
-    columns: np.ndarray
-    groups: np.ndarray
-    learned: Learned
-    learns_graph: bool
-    cliques: Cliques
-    """Of the given graph, if there is one."""
-    partners: np.ndarray
-    max_clique: int
 
 
 @dataclass(frozen=True)
@@ -62,21 +47,19 @@ class Target:
         return np.ascontiguousarray(self.rows.T)
 
     @cached_property
-    def problem(self) -> Problem:
-        size, learns = self.rows.shape[1], self.edges is None
-        return Problem(
-            np.ascontiguousarray(self.rows),
-            self.columns,
-            self.groups,
-            Learned.of(self.model, size),
-            learns,
-            Cliques.of(size, np.empty((0, 2)) if self.edges is None else self.edges),
-            self.partners,
-            self.model.max_clique,
-        )
+    def learned(self) -> Learned:
+        return Learned.of(self.model, self.rows.shape[1])
+
+    @cached_property
+    def _given_cliques(self) -> Cliques | None:
+        return None if self.edges is None else Cliques.of(self.rows.shape[1], self.edges)
 
     def cliques(self, edges: np.ndarray) -> Cliques:
-        return Cliques.of(self.rows.shape[1], edges) if self.edges is None else self.problem.cliques
+        return self._given_cliques or Cliques.of(self.rows.shape[1], edges)
+
+    def edge_scores(self, samples: Samples, prior: ComponentPrior) -> EdgeScores:
+        scale = prior.degrees * prior.scale
+        return EdgeScores.of(samples, prior.degrees, scale, prior.spread, self.model.max_clique)
 
 
 @kernel
@@ -96,35 +79,27 @@ def sweep(
     target: Target, state: State, rng: np.random.Generator, splits: int = 1
 ) -> tuple[State, np.ndarray]:
     """Update everything once. Also returns each row's log density given the others."""
-    copies = (np.array(part, np.int64, order="C") for part in state[:3])
-    (labels, tables, edges, prior, urns), log_densities = _sweep(
-        target.problem, State._make([*copies, state.prior.for_kernels(), state.urns]), splits, rng
-    )
-    return State(labels, tables, edges, prior.shaped_as(state.prior), urns), log_densities
+    # Each step is a kernel. One kernel around them all would add a quarter to the time of compilation.
+    samples, edges = Samples.of(target.columns, state.labels), state.edges
+    if target.edges is None:
+        graph = Adjacency.of(len(target.columns), edges, growing=True)
+        proposals = EDGE_PROPOSALS_A_VARIABLE * len(target.columns)
+        update_edges(graph, target.edge_scores(samples, state.prior), target.partners, proposals, rng)
+        edges, cliques = graph.edges(), cliques_of(graph)
+    else:
+        cliques = target.cliques(edges)
+    moments = Moments.of(cliques, samples)
+    prior, laws = update_prior(state.prior.for_kernels(), target.learned, cliques, moments, rng)
 
-
-@kernel
-def _sweep(problem: Problem, state: State, splits: int, rng: np.random.Generator) -> tuple[State, np.ndarray]:
-    """One call, since chains on other threads wait for the interpreter between calls. Overwrites `state`."""
-    (labels, tables, edges, prior, urns), size = state, len(problem.columns)
-    samples, cliques = samples_of(problem.columns, labels), problem.cliques
-    if problem.learns_graph:
-        graph, scale = adjacency_of(size, edges, size), np.zeros(size)
-        for variable in range(size):
-            scale[variable] = prior.degrees * prior.scale[0, variable]
-        scores = edge_scores_of(samples, prior.degrees, scale, prior.spread, problem.max_clique)
-        update_edges(graph, scores, problem.partners, EDGE_PROPOSALS_A_VARIABLE * size, rng)
-        edges, cliques = edges_of(graph), cliques_of(graph)
-    moments = moments_of(cliques, samples)
-    prior, laws = update_prior(prior, problem.learned, cliques, moments, rng)
-
-    family = gaussians_of(problem.rows, laws, moments, prior.spread, SLOTS)
-    franchise, log_densities = franchise_of(urns, problem.groups, labels, tables), np.zeros(len(labels))
-    gibbs_sweep(family, franchise, rng, np.zeros(SLOTS), log_densities)
+    family = Gaussians.of(target.rows, laws, moments, prior.spread, MAX_CLUSTERS + 1)
+    franchise = Franchise.of(state.urns, target.groups, state.labels, state.tables)
+    log_densities = np.empty(len(target.rows))
+    gibbs_sweep(family, franchise, rng, np.empty(MAX_CLUSTERS + 1), log_densities)
     for _ in range(splits):
         split_or_merge(family, franchise, rng)
-    urns = update_urns(franchise, problem.learned, rng)
-    return State(compact(labels), tables, edges, prior, urns), log_densities
+    urns = update_urns(franchise, target.learned, rng)
+    labels = compact(franchise.labels)
+    return State(labels, franchise.tables, edges, prior.shaped_as(state.prior), urns), log_densities
 
 
 @dataclass

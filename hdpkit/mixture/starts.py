@@ -8,7 +8,7 @@ from scipy.special import gammaln
 from hdpkit.graphs.adjacency import Adjacency
 from hdpkit.graphs.conjugate import Moments, Samples
 from hdpkit.mixture.franchise import NO_TABLE
-from hdpkit.mixture.graph_moves import EdgeScores, climb, shortlist_partners, update_edges
+from hdpkit.mixture.graph_moves import climb, shortlist_partners, update_edges
 from hdpkit.mixture.hyperparameters import update_prior
 from hdpkit.mixture.sampler import State, Target, compact
 
@@ -42,7 +42,7 @@ def adapt_prior(target: Target, state: State, rng: np.random.Generator) -> State
     cliques, prior = target.cliques(state.edges), state.prior.for_kernels()
     moments = Moments.of(cliques, Samples.of(target.columns, state.labels))
     for _ in range(12):
-        prior, _ = update_prior(prior, target.problem.learned, cliques, moments, rng)
+        prior, _ = update_prior(prior, target.learned, cliques, moments, rng)
     return state._replace(prior=prior.shaped_as(state.prior))
 
 
@@ -65,8 +65,7 @@ def grow_graph(target: Target, state: State, rng: np.random.Generator) -> tuple[
     """Shortlist partners for the present clusters, and build the graph anew, strongest edges first."""
     samples = Samples.of(target.columns, state.labels)
     partners = shortlist_partners(samples)
-    degrees, scale, spread = state.prior
-    scores = EdgeScores.of(samples, degrees, degrees * scale, spread, target.model.max_clique)
+    scores = target.edge_scores(samples, state.prior)
     graph = Adjacency.of(len(partners), np.empty((0, 2), int), growing=True)
     for toll in TOLLS:
         climb(graph, scores, partners, toll)
