@@ -44,13 +44,16 @@ def compare_estimates(old, new):
     both = old.merge(new, on=[*keys, "repeat"], suffixes=("", "_new"))
     width = (both["upper"] - both["lower"]).replace(np.inf, np.nan).fillna(both["mean"].abs())
     error = width / 4 / np.sqrt(MIN_ESS / 2)
-    if "mcse" in old:
-        error = np.maximum(error, np.hypot(both["mcse"], both["mcse_new"]))
-    for name, factor in (("mean", 1), ("lower", TAIL_FACTOR), ("upper", TAIL_FACTOR)):
+    # An estimated error can be 0 by chance, where the draws seldom differ.
+    errors = {
+        "mean": np.maximum(error / 4, np.hypot(both["mcse"], both["mcse_new"])) if "mcse" in old else error
+    }
+    if "support" not in old:  # an edge's interval jumps to 0 as its support falls
+        errors["lower"] = errors["upper"] = TAIL_FACTOR * np.maximum(error, errors["mean"])
+    for name, error in errors.items():
         whole = name != "mean" and (both[name] % 1 == 0).all()
-        close = np.isclose(
-            both[name], both[f"{name}_new"], 1e-4, STANDARD_ERRORS * factor * error.fillna(0) + whole, True
-        )
+        allowed = STANDARD_ERRORS * error.fillna(0) + whole
+        close = np.isclose(both[name], both[f"{name}_new"], rtol=1e-4, atol=allowed, equal_nan=True)
         assert close.all(), both[~close].to_string()
     return len(both)
 
@@ -79,20 +82,28 @@ def test_a_rebuild_agrees_within_monte_carlo_error(rebuilt, study):
     assert compared > 0.75 * estimates
 
 
-@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs a clone")
-def test_an_install_from_git_runs_in_an_empty_folder_with_no_home_and_any_matplotlibrc(
-    rebuilt, install, new_project
+def package_files(programs):
+    (package,) = programs.parent.glob("lib/*/site-packages/hdpkit")
+    paths = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return {path.relative_to(package): path.read_bytes() for path in paths}
+
+
+def test_a_git_install_equals_the_wheel_and_needs_no_home_and_ignores_matplotlibrc(
+    rebuilt, installed_wheel, install, new_project, tmp_path
 ):
-    head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=CHECKOUT, text=True).strip()
-    programs = install(f"hdpkit @ git+{CHECKOUT.as_uri()}@{head}")
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "results", "tests")
+    clone = shutil.copytree(CHECKOUT, tmp_path / "clone", ignore=unwanted)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], ["commit", "--message", "The working tree"]):
+        subprocess.run([*git, *command], cwd=clone, check=True, capture_output=True)
+    programs = install(f"hdpkit @ git+{clone.as_uri()}")
+    assert package_files(programs) == package_files(installed_wheel)
+
     project = new_project(programs=programs, environment={"HOME": "/dev/null", "XDG_CACHE_HOME": ""})
     (project.folder / "matplotlibrc").write_text("axes.grid: True\nfont.size: 30\nsavefig.bbox: tight\n")
-    project.call("hdpkit", "init", "prior")
-    project.call("hdpkit", "run", "prior.yaml", "--cores", "1")
+    project.configure({"elicit": STUDIES["elicit"]})
+    project.run("--cores", "1")
     made = project.contents("results/*/tables/*", "results/*/figures/*")
     assert made
-    assert [
-        name
-        for name, content in made.items()
-        if content != (rebuilt / name.removeprefix("results/")).read_bytes()
-    ] == []
+    for name, content in made.items():
+        assert content == (rebuilt / name.removeprefix("results/")).read_bytes(), name
