@@ -56,7 +56,7 @@ def forest(
         if log:
             axes.set_xscale("log")
         else:
-            axes.xaxis.set_major_locator(MaxNLocator(6 if columns == 1 else 3, steps=[1, 2, 5]))
+            axes.xaxis.set_major_locator(MaxNLocator(8 // columns + 1, steps=[1, 2, 5]))
         if reference is not None:
             axes.axvline(reference, color=GREY, linewidth=0.7, linestyle=":")
         intervals = []
