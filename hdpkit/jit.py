@@ -74,7 +74,7 @@ class KernelCache(NullCache):
             draft.write_bytes(dumps((sig, cres._reduce())))
 
 
-def _compiled(function: Function, cached: bool, **options: bool) -> Function:
+def _compiled(function: Function, cached: bool, **options: Any) -> Function:
     shared: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled: Any = numba.njit(**(shared | options))(function)
     if cached and function.__module__.startswith("hdpkit.") and (root := _cache_root()):

@@ -206,7 +206,7 @@ class Pipeline:
 
     def conclude(self) -> None:
         """End the run's output with what became of each study, where the user will see it."""
-        reports = [path for name in self.studies if Path(path := self._path(name, "report.html")).exists()]
+        reports = list(filter(os.path.exists, (self._path(name, "report.html") for name in self.studies)))
         lines = (
             [f"Report: {path}" for path in reports]
             if len(reports) <= 20
