@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
 
 from hdpkit.errors import InputError
 
@@ -47,12 +48,38 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            lines = []
-            for problem in error.errors():
-                place = ".".join(str(part) for part in (where, *problem["loc"]) if part != "")
-                message = problem["msg"].removeprefix("Value error, ")
-                lines.append(f"{place}: {message}" if place else message)
-            raise InputError(*lines) from None
+            raise InputError(*_explain(error, values, where)) from None
+
+
+def _locate(problem: ErrorDetails, values: Any) -> tuple[tuple[str | int, ...], int | None]:
+    """A problem's keys in the user's settings, and after how many of them pydantic tried several types."""
+    keys: list[str | int] = []
+    choice = None
+    for depth, part in enumerate(problem["loc"], 1):
+        if isinstance(values, list | tuple) and isinstance(part, int) and part < len(values):
+            values = values[part]
+        elif isinstance(values, dict) and part in values:
+            values = values[part]
+        elif problem["type"] != "missing" or depth < len(problem["loc"]):
+            choice = len(keys) if choice is None and isinstance(part, str) else choice
+            continue
+        keys.append(part)
+    return tuple(keys), choice
+
+
+def _explain(error: ValidationError, values: Any, where: str) -> list[str]:
+    """Of a key that can take several forms, only the form that came nearest is reported."""
+    found = []
+    for problem in error.errors():
+        keys, choice = _locate(problem, values)
+        nearness = (len(keys), not problem["type"].endswith(("_type", "literal_error")))
+        found.append((keys, None if choice is None else keys[:choice], nearness, problem["msg"]))
+    lines = []
+    for keys, union, nearness, message in found:
+        if union is None or nearness == max(other[2] for other in found if other[1] == union):
+            place = ".".join(str(part) for part in (where, *keys) if part != "")
+            lines.append(f"{place}: " * bool(place) + message.removeprefix("Value error, "))
+    return list(dict.fromkeys(lines))
 
 
 class Source(Settings):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hdpkit.settings import Questions, Sampling, Settings
+from hdpkit.tables.settings import as_list
 
 PARAMETERS = ("discount", "concentration", "root_discount", "root_concentration")
 MOST_READS = 10**15
@@ -23,15 +24,11 @@ def _number(value: object) -> object:
         return value
 
 
-def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple | dict) else [value]
-
-
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Discount = Annotated[float, Field(ge=0, lt=1)]
 Reads = Annotated[int, BeforeValidator(_number), Field(ge=0, le=MOST_READS)]
-ManyReads = Annotated[list[Reads], BeforeValidator(_listed), Field(max_length=1000)]
+ManyReads = Annotated[list[Reads], BeforeValidator(as_list), Field(max_length=1000)]
 
 
 class Fixed(Settings):
@@ -162,13 +159,13 @@ class Outputs(Questions):
     cost: Positive | dict[str, Positive] | None = Field(
         None, description="Price of a raw read: one number, or one for each library."
     )
-    target_coverage: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], BeforeValidator(_listed)] = Field(
+    target_coverage: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], BeforeValidator(as_list)] = Field(
         [0.9, 0.95, 0.99], description="Coverages for which to find the reads needed."
     )
     target_new_species: ManyReads = Field(
         [], description="Numbers of new species for which to find the reads needed."
     )
-    at_least: Annotated[list[Annotated[int, Field(ge=1, le=50)]], BeforeValidator(_listed)] = Field(
+    at_least: Annotated[list[Annotated[int, Field(ge=1, le=50)]], BeforeValidator(as_list)] = Field(
         [2, 5], description="Forecast the species seen at least this many times."
     )
     pairs: list[tuple[str, str]] | None = Field(
