@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import kernel
+from hdpkit.jit import kernel, subroutine
 
 # Beyond these the inversion would be slow, and a gamma law with the same skewness is as good.
 EXACT_MEAN, EXACT_VARIANCE = 40.0, 900.0
 
 
-@kernel
+@subroutine
 def _unbounded_quantile(mean: float, variance: float, normal: float) -> float:
     ratio = max(variance / mean, 1.0 - mean, 1e-3)
     if mean > EXACT_MEAN or variance > EXACT_VARIANCE:

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import kernel
+from hdpkit.jit import bare_kernel, inlined, kernel, subroutine
 from hdpkit.species.count_law import count_quantile
 
 # Beyond this a row of Stirling numbers costs more than a few contour integrals.
@@ -19,7 +19,7 @@ SMALL = 96
 CLEARANCE = 3.0
 
 
-@kernel
+@subroutine
 def _fill_stirling(table: np.ndarray, counts: np.ndarray, discount: float) -> None:
     """S(n, l + 1) at [n, l], as far as the small counts need; entries beyond l = n - 1 stay 0.
 
@@ -39,7 +39,7 @@ def _fill_stirling(table: np.ndarray, counts: np.ndarray, discount: float) -> No
             following[index] = row[index] + (n - (index + 2) * discount) * shifted[index]
 
 
-@kernel
+@subroutine
 def _saddle(n: float, x: float, discount: float) -> tuple[float, float]:
     """w = 1 - z where the contour crosses the real axis, and the integrand's width there, relative to w."""
     # The root of x w^(discount - 1) + CLEARANCE / w = n / (1 - w), by Newton's method in logit w.
@@ -56,13 +56,13 @@ def _saddle(n: float, x: float, discount: float) -> tuple[float, float]:
     return w, math.sqrt((1.0 - w) / (pull * slope))
 
 
-@kernel
+@subroutine
 def _expm1(z: complex) -> complex:
     growth, sine, cosine = math.expm1(z.real), math.sin(0.5 * z.imag), math.cos(0.5 * z.imag)
     return complex(growth - 2.0 * (1.0 + growth) * sine * sine, 2.0 * (1.0 + growth) * sine * cosine)
 
 
-@kernel
+@bare_kernel
 def contour(n: float, x: float, discount: float) -> tuple[float, float, float]:
     """log(B(n, x) / (n! x)), and the mean and variance of the number of tables.
 
@@ -105,13 +105,13 @@ def contour(n: float, x: float, discount: float) -> tuple[float, float, float]:
     return log_weight, mean, mean + second / total - (first / total) ** 2
 
 
-@kernel
+@inlined
 def _in_inverse_powers(n: int, x: float) -> bool:
     """Whether x^n could overflow, so that the sum is taken from its last term down."""
     return n > 6 and x > 1.0
 
 
-@kernel
+@inlined
 def _scaled_sum(stirling: np.ndarray, n: int, x: float) -> float:
     """B(n, x) divided by x, or in inverse powers by x^n."""
     total = 0.0
@@ -125,7 +125,7 @@ def _scaled_sum(stirling: np.ndarray, n: int, x: float) -> float:
     return total
 
 
-@kernel
+@bare_kernel
 def log_cell_weights(
     counts: np.ndarray,
     species: np.ndarray,
@@ -152,7 +152,7 @@ def log_cell_weights(
     return total + math.log(product)
 
 
-@kernel
+@bare_kernel
 def write_weight_ratios(
     counts: np.ndarray,
     species: np.ndarray,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import kernel
+from hdpkit.jit import kernel, subroutine
 from hdpkit.mcmc.slice import begin_slice, continue_slice
 from hdpkit.priors.generalized_gamma import softplus
 from hdpkit.species.exact.cells import log_cell_weights
@@ -31,7 +31,7 @@ SPREAD_PRIOR = (math.log(0.4), 0.8)
 LIMITS = (14.0, 40.0)
 
 
-@kernel
+@subroutine
 def parameters_at(position: np.ndarray, priors: Priors, level: int) -> tuple[float, float]:
     discount, concentration = priors.fixed[level, 0], priors.fixed[level, 1]
     if math.isnan(discount):
@@ -39,7 +39,7 @@ def parameters_at(position: np.ndarray, priors: Priors, level: int) -> tuple[flo
     return discount, math.exp(position[1]) if math.isnan(concentration) else concentration
 
 
-@kernel
+@subroutine
 def library_mass(
     normalised: object,
     library: int,
@@ -56,12 +56,12 @@ def library_mass(
     )
 
 
-@kernel
+@subroutine
 def _allowed(position: np.ndarray, discount: float, concentration: float) -> bool:
     return abs(position[0]) < LIMITS[0] and abs(position[1]) < LIMITS[1] and concentration > -discount
 
 
-@kernel
+@subroutine
 def _log_prior(value: float, priors: Priors, level: int, parameter: int) -> float:
     """Of a logit discount or a log concentration."""
     terms = priors.terms[level, parameter]
@@ -70,7 +70,7 @@ def _log_prior(value: float, priors: Priors, level: int, parameter: int) -> floa
     return terms[0] * value - terms[1] * math.exp(value) - 0.5 * terms[3] * (value - terms[2]) ** 2
 
 
-@kernel
+@subroutine
 def _log_library_prior(position: np.ndarray, common: np.ndarray, priors: Priors) -> float:
     total = 0.0
     for parameter in range(2):
@@ -84,7 +84,7 @@ def _log_library_prior(position: np.ndarray, common: np.ndarray, priors: Priors)
     return total
 
 
-@kernel
+@subroutine
 def _log_common_prior(common: np.ndarray, priors: Priors) -> float:
     total = 0.0
     for parameter in range(2):
@@ -93,7 +93,7 @@ def _log_common_prior(common: np.ndarray, priors: Priors) -> float:
     return total
 
 
-@kernel
+@subroutine
 def _log_partition(
     normalised: object, sizes: np.ndarray, multiplicities: np.ndarray, discount: float, concentration: float
 ) -> float:
@@ -105,7 +105,7 @@ def _log_partition(
     return total - k * math.lgamma(1.0 - discount) + log_weight(normalised, n, k, discount, concentration)
 
 
-@kernel
+@subroutine
 def log_likelihood(
     normalised: object,
     library: int,
@@ -135,7 +135,7 @@ def log_likelihood(
     return total + data.richness[library] * log_mass
 
 
-@kernel
+@subroutine
 def _propose(
     node: int, positions: np.ndarray, tuning: Tuning, proposal: np.ndarray, rng: np.random.Generator
 ) -> bool:
@@ -151,7 +151,7 @@ def _propose(
     return moves
 
 
-@kernel
+@subroutine
 def _accept(
     log_ratio: float, node: int, tuning: Tuning, learning_rate: float, rng: np.random.Generator
 ) -> bool:
@@ -160,8 +160,8 @@ def _accept(
     return accepted
 
 
-@kernel
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
+@subroutine
+def copy_into(source: np.ndarray, target: np.ndarray) -> None:
     for index in range(len(source)):
         target[index] = source[index]
 
@@ -189,12 +189,12 @@ def update_root(
             value = -np.inf
         if step == 0 or _accept(value - current, node, tuning, learning_rate, rng):
             current = value
-            _copy(proposal, positions[node])
+            copy_into(proposal, positions[node])
         if not _propose(node, positions, tuning, proposal, rng):
             break
 
 
-@kernel
+@subroutine
 def _update_common_given_libraries(
     positions: np.ndarray, libraries: int, priors: Priors, rng: np.random.Generator
 ) -> None:
@@ -217,14 +217,14 @@ def _update_common_given_libraries(
                 break
 
 
-@kernel
+@subroutine
 def _carry_libraries(
     positions: np.ndarray, proposed: np.ndarray, libraries: int, priors: Priors, tuning: Tuning
 ) -> None:
     """Move each library with the common prior, keeping its standardised distance from it."""
     old, new = positions[-1], proposed[-1]
     for library in range(libraries):
-        _copy(positions[library], proposed[library])
+        copy_into(positions[library], proposed[library])
         for parameter in range(2):
             if priors.sharing[parameter] in (TIED, POOLED):
                 stretch = math.exp(new[SPREAD + parameter] - old[SPREAD + parameter])
@@ -260,7 +260,7 @@ def update_libraries(
             log_ratio -= _log_library_prior(positions[library], positions[-1], priors)
             if step == 0 or _accept(log_ratio, library, tuning, learning_rate, rng):
                 current[library] = value
-                _copy(proposal, positions[library])
+                copy_into(proposal, positions[library])
     _update_common_given_libraries(positions, libraries, priors, rng)
     for _ in range(2 if own_steps else 3):
         if not _propose(len(positions) - 1, positions, tuning, proposed[-1], rng):
@@ -274,7 +274,7 @@ def update_libraries(
             )
             log_ratio += values[library] - current[library]
         if _accept(log_ratio, len(positions) - 1, tuning, learning_rate, rng):
-            _copy(values, current)
-            _copy(proposed[-1], positions[-1])
+            copy_into(values, current)
+            copy_into(proposed[-1], positions[-1])
             for library in range(libraries):
-                _copy(proposed[library], positions[library])
+                copy_into(proposed[library], positions[library])

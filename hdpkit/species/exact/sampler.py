@@ -7,7 +7,6 @@ import numpy as np
 from hdpkit.mcmc.posterior import Draws
 from hdpkit.species.counts import Counts
 from hdpkit.species.design import Design
-from hdpkit.species.exact.cells import SMALL
 from hdpkit.species.exact.franchise import build_franchise
 from hdpkit.species.exact.records import (
     FIXED,
@@ -21,7 +20,7 @@ from hdpkit.species.exact.records import (
     State,
     Tuning,
 )
-from hdpkit.species.exact.sweep import record_absent, record_urns, sweep
+from hdpkit.species.exact.sweep import draw_block
 from hdpkit.species.settings import PARAMETERS, Model
 
 # Uniform discounts, and concentrations whose logarithm is normal around log 100 with standard deviation 3.
@@ -100,19 +99,11 @@ class ExactSampler:
     def advance(self, chain: Chain, rng: np.random.Generator, block: int) -> tuple[Chain, Draws]:
         state, libraries = chain.state, len(self.names)
         learning_rate = 0.3 / (1 + block) if block < self.warmup_blocks else 0.0
-        history, stirling = (
-            np.empty((self.block_draws, *state.positions.shape)),
-            np.zeros((SMALL + 1, SMALL + 1)),
-        )
+        history = np.empty((self.block_draws, *state.positions.shape))
         urns = np.empty((self.block_draws, libraries + self.roots, len(URN_COLUMNS)))
-        absent = np.empty((self.block_draws, *self.data.inactive_absent.shape))
-        model = (self.normalised, state, self.data, self.priors)
-        for draw in range(self.block_draws):
-            sweep(*model, chain.tuning, chain.sweeps, learning_rate, stirling, rng)
-            record_urns(*model, urns[draw])
-            history[draw] = state.positions
-            if self.borrows:
-                record_absent(state.species_tables, self.data, absent[draw])
+        absent = np.empty((self.block_draws * self.borrows, *self.data.inactive_absent.shape))
+        model = (self.normalised, state, self.data, self.priors, chain.tuning)
+        draw_block(*model, chain.sweeps, learning_rate, history, urns, absent, rng)
         draws = dict(zip(URN_COLUMNS, np.moveaxis(urns[:, :libraries], 2, 0), strict=True))
         if block < self.warmup_blocks - 1:
             return self._tuned(chain, history, draws["tables"].mean(axis=0), block), {}

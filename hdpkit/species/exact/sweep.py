@@ -2,10 +2,16 @@
 
 import numpy as np
 
-from hdpkit.jit import kernel
+from hdpkit.jit import kernel, subroutine
 from hdpkit.species.exact.cells import SMALL, draw_table_counts
 from hdpkit.species.exact.laws import draw_coordinate, opening_mass
-from hdpkit.species.exact.parameters import library_mass, parameters_at, update_libraries, update_root
+from hdpkit.species.exact.parameters import (
+    copy_into,
+    library_mass,
+    parameters_at,
+    update_libraries,
+    update_root,
+)
 from hdpkit.species.exact.records import LATENT, LIBRARY, ROOT, Franchise, Priors, State, Tuning
 from hdpkit.species.exact.weights import draw_root_weights, walk_heavy_weights
 
@@ -31,7 +37,7 @@ def _root_blocks(root: int, species_tables: np.ndarray, data: Franchise) -> tupl
     return sizes[:used], multiplicities[:used]
 
 
-@kernel
+@subroutine
 def _totals(sizes: np.ndarray, multiplicities: np.ndarray) -> tuple[float, float]:
     n = k = 0.0
     for index in range(len(sizes)):
@@ -101,21 +107,19 @@ def sweep(
     data: Franchise,
     priors: Priors,
     tuning: Tuning,
-    sweeps: int,
     learning_rate: float,
     stirling: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    for _ in range(sweeps):
-        update_roots(normalised, state, data, priors, tuning, learning_rate, rng)
-        if normalised is None and len(state.root_weights):
-            walk_heavy_weights(state, data, priors, tuning, stirling, learning_rate, rng)
-        update_libraries(normalised, state, data, priors, tuning, stirling, learning_rate, rng)
-        update_table_counts(normalised, state, data, priors, tuning.anchors, stirling, rng)
+    update_roots(normalised, state, data, priors, tuning, learning_rate, rng)
+    if normalised is None and len(state.root_weights):
+        walk_heavy_weights(state, data, priors, tuning, stirling, learning_rate, rng)
+    update_libraries(normalised, state, data, priors, tuning, stirling, learning_rate, rng)
+    update_table_counts(normalised, state, data, priors, tuning.anchors, stirling, rng)
 
 
 @kernel
-def record_urns(normalised: object, state: State, data: Franchise, priors: Priors, urns: np.ndarray) -> None:
+def _record_urns(normalised: object, state: State, data: Franchise, priors: Priors, urns: np.ndarray) -> None:
     """Discount, concentration, draws, blocks and opening mass of each library and root."""
     libraries = len(data.reads)
     for node in range(len(urns)):
@@ -130,7 +134,7 @@ def record_urns(normalised: object, state: State, data: Franchise, priors: Prior
 
 
 @kernel
-def record_absent(species_tables: np.ndarray, data: Franchise, absent: np.ndarray) -> None:
+def _record_absent(species_tables: np.ndarray, data: Franchise, absent: np.ndarray) -> None:
     """How many species each library lacks, and their tables, by class. All libraries share one root."""
     classes, everywhere = np.zeros(len(species_tables)), np.zeros((len(data.class_edges), 2))
     for species, tables in enumerate(species_tables):
@@ -150,3 +154,29 @@ def record_absent(species_tables: np.ndarray, data: Franchise, absent: np.ndarra
             species = data.cell_species[cell]
             absent[library, int(classes[species]), 0] -= 1.0
             absent[library, int(classes[species]), 1] -= species_tables[species]
+
+
+@kernel
+def draw_block(
+    normalised: object,
+    state: State,
+    data: Franchise,
+    priors: Priors,
+    tuning: Tuning,
+    sweeps: int,
+    learning_rate: float,
+    positions: np.ndarray,
+    urns: np.ndarray,
+    absent: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """Fill the three records, so many sweeps apart. `absent` is empty unless libraries borrow."""
+    stirling = np.zeros((SMALL + 1, SMALL + 1))
+    for draw in range(len(urns)):
+        for _ in range(sweeps):
+            sweep(normalised, state, data, priors, tuning, learning_rate, stirling, rng)
+        for node in range(len(state.positions)):
+            copy_into(state.positions[node], positions[draw, node])
+        _record_urns(normalised, state, data, priors, urns[draw])
+        if len(absent):
+            _record_absent(state.species_tables, data, absent[draw])

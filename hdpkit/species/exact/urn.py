@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import kernel
+from hdpkit.jit import kernel, subroutine
 from hdpkit.priors.rising import log_rising_ratio, rising_excess
 
 
@@ -23,7 +23,7 @@ def opened(discount: float, total: float, opening: float, m: float) -> tuple[flo
     return mean, max(blocks * (blocks * math.expm1(second - first) + math.expm1(second)), 0.0)
 
 
-@kernel
+@subroutine
 def staying_unseen(weight: float, total: float, m: float) -> float:
     """The chance that a block of this weight gets none of the draws."""
     if total > 100.0 * (weight + 1.0):
@@ -31,7 +31,7 @@ def staying_unseen(weight: float, total: float, m: float) -> float:
     return math.exp(log_rising_ratio(total, -weight, m))
 
 
-@kernel
+@subroutine
 def _unseen_mass(
     discount: float, total: float, opening: float, share: float, root_total: float
 ) -> tuple[float, float]:
@@ -41,7 +41,7 @@ def _unseen_mass(
     return opening / total * share, opening / total * (opening + 1.0) / (total + 1.0) * square
 
 
-@kernel
+@subroutine
 def _at_root(root: np.ndarray, absent: np.ndarray, tables: float, out: np.ndarray) -> float:
     """Write the means (row 0) and variances (row 1) of the first three quantities, given the new tables.
 

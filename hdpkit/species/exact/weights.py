@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import kernel
+from hdpkit.jit import kernel, subroutine
 from hdpkit.priors.tempered_stable import log_tempered_stable
 from hdpkit.species.exact.cells import write_weight_ratios
 from hdpkit.species.exact.laws import draw_coordinate, latent
@@ -14,7 +14,7 @@ from hdpkit.species.exact.records import ROOT, Franchise, Priors, State, Tuning
 LIGHTEST = 1e-200
 
 
-@kernel
+@subroutine
 def draw_root_weights(
     normalised: object,
     tables: np.ndarray,

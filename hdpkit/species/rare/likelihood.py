@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from hdpkit.jit import kernel
+from hdpkit.jit import kernel, subroutine
 
 SOFT_FLOOR = 0.15
 
@@ -23,12 +23,12 @@ def new_workspace(counts: int) -> np.ndarray:
     return np.zeros((8, counts))
 
 
-@kernel
+@subroutine
 def scale_of(coordinate: float) -> float:
     return max(coordinate, 0.0) + SOFT_FLOOR * math.log1p(math.exp(-abs(coordinate) / SOFT_FLOOR))
 
 
-@kernel
+@subroutine
 def write_terms(log_rate: float, log_gain: float, coordinate: float, shared: bool, work: np.ndarray) -> None:
     """P(r reads) / P(no read) in a shared stratum; the expected number of species in stratum 0."""
     size = work.shape[1]
@@ -58,7 +58,7 @@ def write_terms(log_rate: float, log_gain: float, coordinate: float, shared: boo
             work[0, r], work[1, r], work[2, r], work[3, r] = total / r, first, second, third
 
 
-@kernel
+@subroutine
 def score(
     spectrum: np.ndarray, weights: np.ndarray, shared: bool, work: np.ndarray
 ) -> tuple[float, float, float, float, float]:

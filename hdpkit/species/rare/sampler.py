@@ -9,7 +9,7 @@ from hdpkit.species.rare.laplace import approximate
 from hdpkit.species.rare.likelihood import SOFT_FLOOR
 from hdpkit.species.rare.prior import build_prior
 from hdpkit.species.rare.strata import stratify
-from hdpkit.species.rare.sweep import State, sweep
+from hdpkit.species.rare.sweep import State, draw_block
 
 
 class RareCountSampler:
@@ -30,10 +30,9 @@ class RareCountSampler:
 
     def advance(self, state: State, rng: np.random.Generator, block: int) -> tuple[State, Draws]:
         learning_rate = 0.6 / (1 + block) ** 2 if block < self.warmup_blocks else 0.0
-        offsets = np.empty((self.block_draws, *state.offset.shape))
-        for draw in range(self.block_draws):
-            sweep(state, self.gaussian, self.spectra, self.weights, learning_rate, rng)
-            offsets[draw] = state.offset
+        offsets = draw_block(
+            state, self.gaussian, self.spectra, self.weights, learning_rate, self.block_draws, rng
+        )
         coordinates = self.gaussian.centre + offsets.reshape(-1, *self.gaussian.centre.shape)
         rate, gain = np.exp(coordinates[..., 0]), np.exp(coordinates[..., 1])
         scale = SOFT_FLOOR * np.logaddexp(0, coordinates[..., 2] / SOFT_FLOOR)

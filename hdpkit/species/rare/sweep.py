@@ -187,3 +187,22 @@ def sweep(
         step = math.exp(state.log_steps[move])
         chance = _hamiltonian_move(first, position, offset, axes, step, gaussian, spectra, weights, rng)
         state.log_steps[move] = min(state.log_steps[move] + learning_rate * (chance - TARGET_ACCEPTANCE), 0.0)
+
+
+@kernel
+def draw_block(
+    state: State,
+    gaussian: Gaussian,
+    spectra: np.ndarray,
+    weights: np.ndarray,
+    learning_rate: float,
+    draws: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The offsets after each of so many sweeps."""
+    offsets = np.zeros((draws, *state.offset.shape))
+    for draw in range(draws):
+        sweep(state, gaussian, spectra, weights, learning_rate, rng)
+        for row, coordinate in np.ndindex(state.offset.shape):
+            offsets[draw, row, coordinate] = state.offset[row, coordinate]
+    return offsets
