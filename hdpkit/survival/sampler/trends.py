@@ -11,6 +11,7 @@ import numpy as np
 
 from hdpkit.jit import inlined
 from hdpkit.survival.sampler.cells import cell_base, cell_totals, root_exposure, sum_slots
+from hdpkit.survival.sampler.hierarchy import update_root_atoms
 from hdpkit.survival.sampler.measures import laplace_exponent, mass_moments
 from hdpkit.survival.sampler.metropolis import accepts, factorise, log_prior_change, newton_step
 from hdpkit.survival.sampler.records import Design, Newton, State
@@ -146,6 +147,9 @@ def update_trends(
         _newton_move(design, state, newton, group, group + 1, alone, value, spread, climbing, rng)
     if alone:
         return
+    if design.root.discount > 0.0:
+        # The moves above ignore the root's atoms, whose law depends on the trends; those below use them.
+        update_root_atoms(design, state, pool, rng)
     _update_common_trend(design, state, rng)
     mean, together = design.trend_mean, not alone
     value = (common[0] - mean[0], common[1] - mean[1], common[2] - mean[2])
