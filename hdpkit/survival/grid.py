@@ -18,6 +18,8 @@ BEND_AT = 0.05
 FEWEST_BINS, MOST_BINS = 32, 128
 # What an interval-censored event counts for, beside an exact one, towards the number of bins.
 INTERVAL_WORTH = 0.05
+# A heap is a tie of this many events at the end of a bin, and with more than this share of the bin's events.
+SMALLEST_HEAP, HEAP_SHARE = 10, 2 / 3
 # An irrational nudge keeps a computed edge off the round numbers on which recorded times fall.
 NUDGE = 1 + np.pi * 1e-7
 
@@ -82,13 +84,19 @@ class Grid:
     def exits(self, cohort: Cohort) -> np.ndarray:
         """When each subject stops being at risk.
 
-        Tied and interval-censored events take the middle of their gap.
+        Tied and interval-censored events take the middle of their gap, and a heap the middle of its bin.
         """
         exits = self.scaled(cohort.midpoint)
         starts, tied = self.tie_gaps(cohort)
         gap = np.searchsorted(tied, exits)
         moved = (np.append(starts, np.inf)[gap] < exits) | (exits == self.edges[0])
         moved &= (cohort.cause > 0) & ~cohort.in_interval
+        # A heap's hazard is spread over its bin. Had its subjects stayed at risk throughout, survival would
+        # fall by exp(-d / n) where it should by 1 - d / n.
+        bins, ties = self.locate(tied)[0], np.bincount(gap[moved], minlength=len(tied))
+        events = np.bincount(self.locate(exits[cohort.cause > 0])[0], minlength=len(self.widths))
+        heaped = (ties >= SMALLEST_HEAP) & (ties > HEAP_SHARE * events[bins]) & (tied == self.edges[bins + 1])
+        starts = np.where(heaped, self.edges[bins], starts)
         exits[moved] = np.maximum((starts + tied)[gap[moved]] / 2, self.scaled(cohort.entry[moved]))
         return exits
 

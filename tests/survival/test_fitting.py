@@ -64,6 +64,14 @@ def test_coarse_ties_agree_with_kaplan_meier():
     assert_covers(fit.survival_draws([1, 2, 3])[:, :, 0], [(time > end).mean() for end in (1, 2, 3)])
 
 
+def test_survival_falls_by_the_whole_of_a_heap():
+    """Most events before time 1 are recorded at 1, which makes half of those at risk die there."""
+    time = np.random.default_rng(1).exponential(size=4000)
+    time[(time < 1) & (np.arange(4000) % 5 > 0)] = 1
+    fit = survival.fit(pd.DataFrame({"time": time, "event": 1}), **QUICK)
+    assert_covers(fit.survival_draws([1, 2])[:, :, 0], [(time > end).mean() for end in (1, 2)])
+
+
 def test_a_burst_of_early_deaths_in_one_group_is_followed():
     table = exponentials(3000, rate=0.3)
     table.loc[table.index[:300:2], ["time", "event"]] = [
