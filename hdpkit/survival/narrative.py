@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from hdpkit.kind import Findings, Narrative
-from hdpkit.survival.wording import averaging, duration, percent, survival_name
+from hdpkit.survival.wording import averaging, duration, hazard_ratios, percent, survival_name
 from hdpkit.tables.messages import counted, listing
 
 MOST_TOLD = 6
@@ -56,9 +56,8 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def _estimate(row: Any, prefix: str = "") -> str:
-    names = (prefix, f"{prefix}_lower", f"{prefix}_upper") if prefix else ("mean", "lower", "upper")
-    return "{} ({} to {})".format(*(_number(row[name]) for name in names))
+def _estimate(row: Any) -> str:
+    return "{} ({} to {})".format(*(_number(row[name]) for name in ("mean", "lower", "upper")))
 
 
 def _chance(probability: float) -> str:
@@ -121,10 +120,8 @@ def _extras(findings: Findings) -> list[str]:
             values = "; ".join(f"{_estimate(row)} in {row['group']}" for _, row in own.iterrows())
             sentences.append(f'The chance of "{cause}" by then is {values}.')
     if "coefficients" in tables:
-        ratios = []
-        for _, row in tables["coefficients"].head(2 * MOST_TOLD).iterrows():
-            step = f"against {row['reference']}" if row["reference"] else "per unit"
-            ratios.append(f"{_of_cause(row)} {step}, {_estimate(row, 'hazard_ratio')}")
+        told = hazard_ratios(findings).head(2 * MOST_TOLD)
+        ratios = [f"{_of_cause(row)} {row['step']}, {_estimate(row)}" for _, row in told.iterrows()]
         rest = " The table has the rest." * (len(tables["coefficients"]) > len(ratios))
         sentences.append(f"Hazard ratios: {'; '.join(ratios)}.{rest}")
     if "pooling_comparison" in tables:

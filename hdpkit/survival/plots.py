@@ -13,7 +13,15 @@ from hdpkit.figures.marks import band, forest, traces
 from hdpkit.figures.settings import Look
 from hdpkit.figures.style import GREY, group_styles
 from hdpkit.kind import Findings, Plot
-from hdpkit.survival.wording import averaging, duration, empirical_name, in_unit, percent, survival_name
+from hdpkit.survival.wording import (
+    averaging,
+    duration,
+    empirical_name,
+    hazard_ratios,
+    in_unit,
+    percent,
+    survival_name,
+)
 
 MOST_PANELS, MOST_FOREST_ROWS = 36, 120
 REFERENCE_DASHES = ((0, (1, 1.5)), (0, (4, 1, 1, 1)), (0, (6, 3)))
@@ -273,20 +281,14 @@ def _group_forest(findings: Findings, look: Look) -> Plot:
 
 
 def _coefficient_forest(findings: Findings, look: Look) -> Plot:
-    own = findings.tables["coefficients"]
-    table = own.assign(
-        mean=own["hazard_ratio"],
-        lower=own["hazard_ratio_lower"],
-        upper=own["hazard_ratio_upper"],
-        covariate=own["covariate"]
-        + (" against " + own["reference"]).where(own["reference"] != "", " (per unit)"),
-    )
+    table = hazard_ratios(findings)
+    table["covariate"] += " " + table["step"].where(table["reference"] != "", "(" + table["step"] + ")")
     figure = forest(
         look,
         table,
         "covariate",
         "Hazard ratio",
-        series="cause" if "cause" in own else None,
+        series="cause" if "cause" in table else None,
         reference=1,
         log=True,
     )

@@ -1,6 +1,12 @@
 """Phrases that figures and the report share."""
 
+import numpy as np
+import pandas as pd
+
 from hdpkit.kind import Findings
+
+# Outside this range of log hazard ratios per unit, a ratio would print as 1, 0 or infinity.
+READABLE = (0.01, 20.0)
 
 
 def duration(findings: Findings, time: float) -> str:
@@ -36,4 +42,19 @@ def averaging(findings: Findings, standardised: bool) -> str:
         " Contrasts are standardised to the covariates of all subjects."
         if standardised
         else " Each group is averaged over its own subjects."
+    )
+
+
+def hazard_ratios(findings: Findings) -> pd.DataFrame:
+    """The coefficients as ratios under mean, lower and upper, with the `step` that each is for.
+
+    The step of a numeric covariate is its unit, or a power of ten where that cannot be read.
+    """
+    table = findings.tables["coefficients"]
+    numeric, numbers = table["reference"] == "", table[["mean", "lower", "upper"]]
+    size = numbers.abs().max(axis=1).groupby(table["covariate"]).transform("max")
+    units = (10 ** -np.ceil(np.log10(size))).where(numeric & ~size.between(*READABLE), 1.0)
+    steps = ["per unit" if own == 1 else f"per {own:,g} units" for own in units]
+    return table.assign(
+        **np.exp(numbers.mul(units, axis=0)), step=np.where(numeric, steps, "against " + table["reference"])
     )

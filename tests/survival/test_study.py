@@ -70,3 +70,13 @@ def test_one_group_of_intervals(tmp_path):
     table = pd.DataFrame({"time_lower": [0, 1, 2, 2, 3, 5], "time_upper": [2, 3, 2, 6, np.nan, np.nan]})
     findings, plots, _ = run_study(tmp_path, table)
     assert "contrasts" not in findings.tables and "Turnbull" in plots["survival"].caption
+
+
+def test_hazard_ratios_are_readable_in_any_unit(trial, tmp_path):
+    """The true log hazard ratio is 0.06 a year of age."""
+    table = trial.assign(age=trial["age"] * 1e6, dose=np.random.default_rng(1).normal(size=900) * 1e-4)
+    findings, plots, words = run_study(tmp_path, table, {"covariates": ["age", "dose"]})
+    ratio = np.exp(1e7 * findings.tables["coefficients"].set_index("covariate").loc["age", "mean"])
+    assert f"age per 1e+07 units, {ratio:.3g} (" in words.answer[-1]
+    labels = [label.get_text() for label in plots["coefficients"].figure.axes[0].get_yticklabels()]
+    assert any(label.startswith("dose (per 0.0") for label in labels)
