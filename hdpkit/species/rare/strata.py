@@ -9,8 +9,8 @@ from hdpkit.species.counts import Counts
 LARGEST = 15
 # Evidence is the sum of log2(1 + reads) over the other libraries. Stratum 0 has none, stratum 1 a single
 # read.
-EDGES = np.array([0.5, 1.1, 2.1, 3.3, 5.1, 8.1, 13.1, 21.1, 34.1, 55.1, 89.1, 144.1])
-TYPICAL_EVIDENCE = np.array([0.4, 1, 1.8, 2.8, 4.3, 6.6, 10.5, 17, 27, 44, 71, 115, 190])
+EDGES = np.array([0.5, 1.1, 2.7, 6.1, 15.1, 40.1])
+TYPICAL_EVIDENCE = np.array([0.4, 1, 1.9, 4.4, 10.4, 27, 66])
 REACH = (10.0, 0.25, 3.0)
 
 
@@ -28,7 +28,7 @@ class Strata:
         Any smooth family misses the spectrum somewhere. The more species a library has, the sooner that
         outweighs the noise, so the fewer counts it listens to.
         """
-        rare = np.maximum(self.spectra[:, :, 1:11].sum(axis=(1, 2)), 1)
+        rare = np.maximum(self.spectra[:, :, 1:].sum(axis=(1, 2)), 1)
         reach = REACH[0] * (rare / 30) ** -REACH[1]
         return 1 / (1 + (np.arange(LARGEST + 1) / reach[:, None]) ** REACH[2])
 

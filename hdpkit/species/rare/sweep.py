@@ -13,7 +13,7 @@ from hdpkit.jit import kernel
 from hdpkit.species.rare.laplace import Gaussian
 from hdpkit.species.rare.likelihood import new_workspace, scale_of, score, write_terms
 
-TRAJECTORY = 1.4
+TRAJECTORY = 1.8
 MAX_LEAPS = 24
 TARGET_ACCEPTANCE = 0.8
 # Stratum 0 gets steps along its ridge once its mean count passes this.
