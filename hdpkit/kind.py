@@ -76,6 +76,9 @@ class Kind(Protocol):
 
     def read_input(self, source: Any) -> Ingested: ...
 
+    def review(self, data: Ingested, model: Any, outputs: Any) -> None:
+        """Optional: raise, for `hdpkit check`, any InputError of later stages that needs no fit to find."""
+
     def fit_study(self, data: Ingested, model: Any) -> Fit:
         """Run every sampler that the study needs, side fits such as backtests included."""
 

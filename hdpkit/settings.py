@@ -56,10 +56,9 @@ def _locate(problem: ErrorDetails, values: Any) -> tuple[tuple[str | int, ...], 
     keys: list[str | int] = []
     choice = None
     for depth, part in enumerate(problem["loc"], 1):
-        if isinstance(values, list | tuple) and isinstance(part, int) and part < len(values):
-            values = values[part]
-        elif isinstance(values, dict) and part in values:
-            values = values[part]
+        entries = dict(enumerate(values)) if isinstance(values, list | tuple) else values
+        if isinstance(entries, dict) and part in entries:
+            values = entries[part]
         elif problem["type"] != "missing" or depth < len(problem["loc"]):
             choice = len(keys) if choice is None and isinstance(part, str) else choice
             continue
@@ -69,11 +68,16 @@ def _locate(problem: ErrorDetails, values: Any) -> tuple[tuple[str | int, ...], 
 
 def _explain(error: ValidationError, values: Any, where: str) -> list[str]:
     """Of a key that can take several forms, only the form that came nearest is reported."""
-    found = []
+    found: list[tuple[tuple[str | int, ...], Any, tuple[int, bool], str]] = []
     for problem in error.errors():
         keys, choice = _locate(problem, values)
         nearness = (len(keys), not problem["type"].endswith(("_type", "literal_error")))
-        found.append((keys, None if choice is None else keys[:choice], nearness, problem["msg"]))
+        message = problem["msg"]
+        if message.startswith("Input should") and isinstance(problem["input"], str | int | float):
+            message = f"found {problem['input']!r}; it{message.removeprefix('Input').split(', unable')[0]}."
+        # A list whose only item is faulty is also reported as too short.
+        if not (problem["type"] == "too_short" and any(other[0][: len(keys)] == keys for other in found)):
+            found.append((keys, None if choice is None else keys[:choice], nearness, message))
     lines = []
     for keys, union, nearness, message in found:
         if union is None or nearness == max(other[2] for other in found if other[1] == union):
@@ -88,6 +92,10 @@ class Source(Settings):
     def files(self) -> list[Path]:
         """Every file that ingest reads."""
         return []
+
+    def needs_preparation(self) -> bool:
+        """Whether the kind's `prepare` must run an outside program before `read_input`."""
+        return False
 
 
 class Sampling(Settings):

@@ -71,3 +71,21 @@ def test_run_passes_options_on(hdpkit, monkeypatch, arguments, passed):
     hdpkit("run", *arguments)
     assert calls[0][:2] == ["--configfile", "mine.yaml"]
     assert calls[0][6:] == passed
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "words"),
+    [
+        ("species", "data: citrus.csv, additional: {FRUIT3: 200}", 'no library "FRUIT3"'),
+        ("species", "file: citrus.csv", 'Did you mean "data"'),
+        ("species", "data: results/mine/data.parquet", "would be lost"),
+        ("species", "data: results/other/../mine/tables/counts.csv", "would be lost"),
+        ("survival", "data: weibull.csv, versus: middle", '"middle" is not a value of the groups'),
+        ("survival", "data: weibull.csv, landmark: 500", "landmark"),
+        ("survival", "data: weibull.csv, group: arm", "columns: {group: ...}"),
+    ],
+)
+def test_check_finds_what_would_fail_or_do_harm_later(hdpkit, kind, keys, words):
+    hdpkit("init", kind)
+    Path("mine.yaml").write_text(f"studies: {{mine: {{kind: {kind}, {keys}}}}}")
+    assert words in hdpkit("check", "mine.yaml")[1]

@@ -7,10 +7,14 @@ from hdpkit.errors import InputError
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ({"additional": -1}, "additional: Input should be greater than or equal to 0"),
-        ({"additional": [5, -1]}, "additional.1: Input should be greater than or equal to 0"),
-        ({"additional": {"A": -1}}, "additional.A: Input should be greater than or equal to 0"),
-        ({"usable_fraction": 80}, "usable_fraction: Input should be less than or equal to 1"),
+        ({"additional": -1}, "additional: found -1; it should be greater than or equal to 0."),
+        ({"additional": [5, -1]}, "additional.1: found -1; it should be greater than or equal to 0."),
+        ({"additional": {"A": -1}}, "additional.A: found -1; it should be greater than or equal to 0."),
+        ({"usable_fraction": 80}, "usable_fraction: found 80; it should be less than or equal to 1."),
+        (
+            {"additional": [1, 0]},
+            "additional: found [1, 0]. Give each number once, any 0 first, and no commas in thousands.",
+        ),
         ({"aditional": 5}, 'unknown key "aditional". Did you mean "additional"?'),
     ],
 )

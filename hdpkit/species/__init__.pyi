@@ -3,6 +3,7 @@ from .fitted import Fit as Fit
 from .fitted import load as load
 from .fitting import fit as fit
 from .fitting import fit_study as fit_study
+from .fitting import review as review
 from .ingest.clustering import prepare as prepare
 from .ingest.reading import read_input as read_input
 from .ingest.settings import Input as Input

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from hdpkit.species.dependence import refuse_contained, refuse_overlapping
 from hdpkit.species.design import RARE_COUNTS, choose_design
 from hdpkit.species.fitted import Fit
 from hdpkit.species.ingest.tidy import tidy_counts
-from hdpkit.species.settings import Model
+from hdpkit.species.outlook import for_each_library, reads_by_library
+from hdpkit.species.settings import Model, Outputs
 
 
 def fit(
@@ -39,8 +41,17 @@ def fit_study(data: Ingested, model: Model) -> Fit:
     return replace(main, sides={name: main.side_fit(name) for name in main.side_names()})
 
 
-def _fit_table(table: pd.DataFrame, model: Model, labelled: bool) -> Fit:
-    counts = Counts.of(table)
+def review(data: Ingested, model: Model, outputs: Outputs) -> None:
+    counts = Counts.of(data.table)
+    _vet(counts, model, data.facts["labelled"])
+    reads_by_library(counts, outputs.additional)
+    for key in ("usable_fraction", "cost"):
+        for_each_library(counts, getattr(outputs, key) or 1, key)
+    for name in chain.from_iterable(outputs.pairs or ()):
+        counts.position(name)
+
+
+def _vet(counts: Counts, model: Model, labelled: bool) -> None:
     if model.singletons_removed:
         raise InputError(
             "singletons_removed is true. The rarest species are the only evidence about the unseen ones, so "
@@ -48,11 +59,15 @@ def _fit_table(table: pd.DataFrame, model: Model, labelled: bool) -> Fit:
         )
     if model.singletons_removed is None:
         refuse_denoised(counts)
-    design = choose_design(model, counts.libraries, labelled)
-    if design.borrows:
+    if choose_design(model, counts.libraries, labelled).borrows:
         refuse_contained(counts)
+
+
+def _fit_table(table: pd.DataFrame, model: Model, labelled: bool) -> Fit:
+    counts = Counts.of(table)
+    _vet(counts, model, labelled)
     result = Fit.sample(counts, model, labelled)
-    if design.borrows and design.method == RARE_COUNTS:
+    if result.design.borrows and result.design.method == RARE_COUNTS:
         forecaster = result.outlook().forecaster
         unseen = [
             forecaster.moments(library, np.zeros(1)).mean[-1].mean() for library in range(counts.libraries)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hdpkit.settings import Questions, Sampling, Settings
 from hdpkit.tables.settings import as_list
@@ -24,11 +24,20 @@ def _number(value: object) -> object:
         return value
 
 
+def _not_split_at_commas(reads: list[int]) -> list[int]:
+    """YAML reads [1,000, 2,000] as 1, 0, 2, 0."""
+    if 0 in reads[1:] or len(set(reads)) < len(reads):
+        raise ValueError(f"found {reads}. Give each number once, any 0 first, and no commas in thousands.")
+    return reads
+
+
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Discount = Annotated[float, Field(ge=0, lt=1)]
 Reads = Annotated[int, BeforeValidator(_number), Field(ge=0, le=MOST_READS)]
-ManyReads = Annotated[list[Reads], BeforeValidator(as_list), Field(max_length=1000)]
+ManyReads = Annotated[
+    list[Reads], BeforeValidator(as_list), Field(max_length=1000), AfterValidator(_not_split_at_commas)
+]
 
 
 class Fixed(Settings):

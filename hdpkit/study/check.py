@@ -9,6 +9,7 @@ from snakemake.exceptions import WorkflowError
 
 from hdpkit.errors import InputError
 from hdpkit.figures.style import check_look
+from hdpkit.kind import Ingested
 from hdpkit.study.checksums import digest
 from hdpkit.study.config import Run, Study, check_syntax, parse_config, parse_studies
 from hdpkit.study.kinds import package
@@ -41,22 +42,30 @@ def _read(study: Study) -> None:
     for runs in inputs.values():
         labels = "; ".join(", ".join(run.labels.values()) for run in runs)
         try:
-            sentences = _understand(runs[0])
+            data = _ingest(runs[0])
         except InputError as error:
             problems += [f"{labels}: {problem}" if labels else problem for problem in error.args]
             continue
         heading = f"{study.name} ({study.common.kind})" + (f", for {labels}" if labels else "")
+        sentences = data.understood if data else ["The settings are sound, and there are no data to read."]
         print(heading, *sentences, sep="\n  ", end="\n\n", flush=True)
+        review = getattr(package(study.common.kind), "review", None)
+        for run in runs:
+            try:
+                if review:
+                    review(data, run.settings["fit"], run.settings["predict"])
+            except InputError as error:
+                problems += error.args
     if problems:
-        raise InputError(*problems)
+        raise InputError(*dict.fromkeys(problems))
 
 
-def _understand(run: Run) -> list[str]:
+def _ingest(run: Run) -> Ingested | None:
     kind, source = package(run.kind), run.settings.get("ingest")
     if source is None:
-        return ["The settings are sound, and there are no data to read."]
+        return None
     if not run.needs_preparation():
-        return kind.read_input(source).understood
+        return kind.read_input(source)
     with tempfile.TemporaryDirectory() as folder:
         kind.prepare(source, Path(folder), min(4, os.cpu_count() or 1))
-        return kind.read_input(source, prepared=Path(folder)).understood
+        return kind.read_input(source, prepared=Path(folder))

@@ -43,6 +43,11 @@ def narrate(findings: Findings) -> Narrative:
     if len(groups) > MOST_SENTENCES:
         answer.append("The table has the other estimates.")
     cautions = _once({run: words.cautions for run, words in narratives.items()})
+    if findings.headline.groupby("run")["quantity"].agg(frozenset).nunique() > 1:
+        cautions.append(
+            "The runs do not all answer the same question, as when each picks its own horizon. "
+            "To compare them, set that question in the study."
+        )
     methods = _once({run: [words.methods] for run, words in narratives.items()})
     if len(methods) > MOST_SENTENCES:
         methods = [methods[0], "The methods of each other run are in its own report."]

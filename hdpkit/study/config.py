@@ -16,6 +16,7 @@ from hdpkit.errors import InputError
 from hdpkit.figures.settings import Look
 from hdpkit.settings import Settings
 from hdpkit.study.fanout import Variant, column_values, grid, split
+from hdpkit.study.folder import is_replaced_by_runs
 from hdpkit.study.kinds import KINDS, groups
 from hdpkit.study.settings import EXAMPLES_FOLDER, INHERITED, NAME, Common, Config
 
@@ -40,8 +41,7 @@ class Run:
         return self.settings["ingest"].files() if "ingest" in self.settings else []
 
     def needs_preparation(self) -> bool:
-        source = self.settings.get("ingest")
-        return hasattr(source, "needs_preparation") and source.needs_preparation()  # type: ignore[union-attr]
+        return "ingest" in self.settings and self.settings["ingest"].needs_preparation()
 
 
 class Study:
@@ -107,11 +107,23 @@ class Study:
         if problems:
             raise InputError(*problems)
         name = f"{self.name}/runs/{variant.folder}" if variant.labels else self.name
-        return Run(name, self.common.kind, variant.labels, given, settings)
+        run = Run(name, self.common.kind, variant.labels, given, settings)
+        for path in run.files():
+            if is_replaced_by_runs(path, Path(self.config.results, self.name)):
+                raise InputError(
+                    f"{self.where}: {path} stands where this study writes its results, and would be lost. "
+                    "Move the file, or change `results`."
+                )
+        return run
 
     def _unknown(self, key: str, known: list[str]) -> str:
         nearest = get_close_matches(key.lower(), [*known, *Common.model_fields], n=1)
         hint = f'Did you mean "{nearest[0]}"?' if nearest else f"This kind takes {', '.join(known)}."
+        columns = groups(self.common.kind).get("ingest", Settings).model_fields.get("columns")
+        if key.lower() in ("file", "path", "input") and "data" in known:
+            hint = 'Did you mean "data"?'
+        elif columns and key.lower() in getattr(columns.annotation, "model_fields", ()):
+            hint = f"To name a column, write columns: {{{key.lower()}: ...}}."
         return f'{self.where}: unknown key "{key}". {hint}'
 
 

@@ -27,6 +27,13 @@ PRODUCTS = {
 }
 
 
+def is_replaced_by_runs(path: Path, study: Path) -> bool:
+    """Whether running the study with this folder would move or remove `path`, or what it links to."""
+    ours = {name for names in PRODUCTS.values() for name in names} | {STATE, FAILURE, "logs", "runs"}
+    folder, places = study.resolve(), (path.resolve(), path.parent.resolve() / path.name)
+    return any(folder in place.parents and place.relative_to(folder).parts[0] in ours for place in places)
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
@@ -88,7 +95,7 @@ class Folder:
 
     def set_aside(self) -> Path | None:
         """In a folder that is new to the pipeline, move away the user's files whose names it needs."""
-        paths = [self.path / name for names in PRODUCTS.values() for name in names]
+        paths = [self.path / name for names in (*PRODUCTS.values(), [FAILURE]) for name in names]
         taken = [path for path in paths if path.exists()]
         if not taken or (self.state / "claimed").exists():
             return None

@@ -1,5 +1,6 @@
 from .fitting import fit as fit
 from .fitting import fit_study as fit_study
+from .fitting import review as review
 from .ingest.reading import read_input as read_input
 from .ingest.settings import Input as Input
 from .narrative import narrate as narrate

@@ -58,6 +58,13 @@ class Cohort:
             self, **arrays, covariates=replace(self.covariates, values=self.covariates.values[rows])
         )
 
+    def start(self, landmark: float | None) -> float:
+        """Where curves begin: at the landmark, or else the first entry."""
+        start = max(float(self.entry.min()), landmark or 0.0)
+        if start >= self.last_seen.max():
+            raise InputError(f"landmark is {landmark:g}, but follow-up ends at {self.last_seen.max():g}.")
+        return start
+
     def members(self) -> list[np.ndarray]:
         """The rows of each group."""
         return np.split(np.argsort(self.group, kind="stable"), np.cumsum(self.sizes)[:-1])

@@ -69,6 +69,10 @@ class Covariates:
         """A copy of `values` in which every row has the covariates named in `settings` at those values."""
         values = values.copy()
         for column, value in settings.items():
+            spelled = [
+                term.column for term in self.terms if str(term.column).casefold() == str(column).casefold()
+            ]
+            column = column if column in spelled or not spelled else spelled[0]
             places = [index for index, term in enumerate(self.terms) if term.column == column]
             if not places:
                 known = ", ".join(dict.fromkeys(term.column for term in self.terms)) or "none"

@@ -10,10 +10,11 @@ from hdpkit.errors import InputError
 from hdpkit.kind import Ingested
 from hdpkit.mcmc.chains import run_chains
 from hdpkit.survival.cohort import Cohort, tidy
+from hdpkit.survival.covariates import position
 from hdpkit.survival.grid import Grid
 from hdpkit.survival.result import SurvivalFit
 from hdpkit.survival.sampler.chain import HazardSampler
-from hdpkit.survival.settings import Model
+from hdpkit.survival.settings import Model, Outputs
 from hdpkit.survival.validation import compare_poolings
 from hdpkit.tables.messages import listing
 
@@ -45,13 +46,29 @@ def fit_study(data: Ingested, model: Model) -> SurvivalFit:
     return _fit(tidy(data.table, data.facts["covariates"]), model, data.facts["causes"])
 
 
-def _fit(table: pd.DataFrame, model: Model, causes: list[str]) -> SurvivalFit:
+def review(data: Ingested, model: Model, outputs: Outputs) -> None:
+    cohort, _ = _vetted(tidy(data.table, data.facts["covariates"]), data.facts["causes"])
+    for group in (outputs.versus, *(curve.group for curve in outputs.reference_curves)):
+        if group is not None:
+            position(group, cohort.groups, "the groups")
+    for values in outputs.profiles.values():
+        cohort.covariates.set_to(cohort.covariates.values[:1], values)
+    cohort.start(outputs.landmark)
+
+
+def _vetted(table: pd.DataFrame, causes: list[str]) -> tuple[Cohort, list[Any]]:
+    """The cohort and the names of its causes."""
     cohort = Cohort.of(table)
     names = _cause_names(cohort, causes)
     if aliased := cohort.covariates.aliased():
         raise InputError(
             f"Other covariates determine {listing(aliased)} exactly. Remove one of those involved."
         )
+    return cohort, names
+
+
+def _fit(table: pd.DataFrame, model: Model, causes: list[str]) -> SurvivalFit:
+    cohort, names = _vetted(table, causes)
     grid = Grid.lay(cohort, model)
     posterior = run_chains(HazardSampler(cohort, grid, model), model)
     comparison = compare_poolings(cohort, grid, model) if model.compare_pooling else None

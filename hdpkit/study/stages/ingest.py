@@ -17,7 +17,7 @@ def run(folder: Folder) -> None:
     kind = package(request["kind"])
     source, prepared = kind.Input.parse(request["settings"]), folder.path / "prepared"
     pa.set_cpu_count(CURRENT.get().threads or pa.cpu_count())
-    data = kind.read_input(source, prepared=prepared) if prepared.exists() else kind.read_input(source)
+    data = kind.read_input(source, **{"prepared": prepared} if source.needs_preparation() else {})
     checksums = {path: checksum(Path(path)) for path in request["checksums"]}
     for path, planned in request["checksums"].items():
         if planned not in (None, checksums[path]):

@@ -20,9 +20,7 @@ class Predictor:
 
     def __init__(self, cohort: Cohort, grid: Grid, draws: Draws, landmark: float | None = None) -> None:
         self.cohort, self.grid = cohort, grid
-        self.start = max(float(cohort.entry.min()), landmark or 0.0)
-        if self.start >= cohort.last_seen.max():
-            raise InputError(f"landmark is {landmark:g}, but follow-up ends at {cohort.last_seen.max():g}.")
+        self.start = cohort.start(landmark)
         self.shape = draws["scaled_hazard"].shape[:2]
         self.hazards = [
             values.reshape(-1, *values.shape[2:]) for values in cohort.by_cause(draws, "scaled_hazard")
