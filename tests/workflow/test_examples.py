@@ -60,7 +60,7 @@ def compare_estimates(old, new):
 
 def test_the_examples_cover_every_kind_and_are_all_that_is_tracked():
     assert {study["kind"] for study in STUDIES.values()} == set(KINDS)
-    assert names(TRACKED) == sorted(STUDIES)
+    assert names(TRACKED) == sorted([*STUDIES, "README.md"])
 
 
 @pytest.mark.parametrize("study", STUDIES)
