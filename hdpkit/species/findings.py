@@ -10,8 +10,10 @@ from hdpkit.kind import Findings, Ingested
 from hdpkit.mcmc.summary import summarise
 from hdpkit.species.backtest import REACH
 from hdpkit.species.discovery import discovery
+from hdpkit.species.exact.forecast import SPECTRUM
 from hdpkit.species.fitted import Fit
 from hdpkit.species.outlook import reads_by_library, stack
+from hdpkit.species.rare.strata import LARGEST
 from hdpkit.species.settings import Outputs
 
 CURVE_POINTS = 16
@@ -58,8 +60,6 @@ def tabulate(data: Ingested, fit: Fit, outputs: Outputs) -> Findings:
         tables["allocation"], tables["allocation_gain"] = fit.allocate(budget, outputs.cost, level)
     facts = asdict(fit.design) | {
         "model": fit.model.model_dump(exclude_none=True),
-        "labelled": fit.labelled,
-        "species": len(counts.species_names),
         "level": level,
         "interval": interval,
         "reach": REACH,
@@ -95,9 +95,8 @@ def _headline(table: pd.DataFrame) -> pd.DataFrame:
         f"{name}, {reads:,} more reads"
         for name, reads in zip(shown["library"], shown["additional"], strict=True)
     ]
-    return shown[["mean", "lower", "upper", "mcse"]].assign(
-        subject=subjects, quantity=shown["quantity"].map(words)
-    )[["subject", "quantity", "mean", "lower", "upper", "mcse"]]
+    table = shown.assign(subject=subjects, quantity=shown["quantity"].map(words))
+    return table[["subject", "quantity", "mean", "lower", "upper", "mcse"]]
 
 
 def _libraries(fit: Fit) -> pd.DataFrame:
@@ -146,16 +145,13 @@ def _accumulation(fit: Fit, curves: pd.DataFrame, level: float) -> pd.DataFrame:
 
 
 def _spectrum(fit: Fit, level: float) -> pd.DataFrame:
-    outlook, parts = fit.outlook(level), []
+    outlook, observed, parts = fit.outlook(level), fit.counts.spectrum(max(SPECTRUM, LARGEST)), []
     for library in range(fit.counts.libraries):
         fitted = outlook.forecaster.spectrum(library)[:, 1 : fit.counts.reads[library] + 1]
         reads = np.arange(1, fitted.shape[1] + 1)
-        observed = np.bincount(
-            fit.counts.count[fit.counts.cells(library)].clip(max=reads[-1] + 1), minlength=reads[-1] + 1
-        )
         futures = outlook.simulate(fitted, fitted, fit.counts.reads[library] // reads)
         parts.append(
-            {"library": outlook.name(library), "reads": reads, "observed": observed[reads]}
+            {"library": outlook.name(library), "reads": reads, "observed": observed[library, reads]}
             | outlook.summary(fitted, futures)
         )
     return stack(parts)

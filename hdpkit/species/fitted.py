@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from hdpkit.species.exact.forecast import ExactForecaster
 from hdpkit.species.forecaster import QUANTITIES, Forecaster
 from hdpkit.species.outlook import Additional, Outlook, for_each_library, reads_by_library, whole_numbers
 from hdpkit.species.rare.forecast import RareCountForecaster
+from hdpkit.species.rare.strata import Strata, stratify
 from hdpkit.species.sampling import sample
 from hdpkit.species.settings import PARAMETERS, Model, Outputs
 
@@ -194,9 +196,6 @@ class Fit:
             raise HdpkitError(side)
         return backtest.score(side.outlook(level), self.counts)
 
-    def side_names(self) -> list[str]:
-        return ["backtest", "alone"] if self.design.borrows else ["backtest"]
-
     def side_fit(self, name: str) -> "Fit | str":
         """The fit to a fifth of the reads ("backtest") or to each library "alone", run once."""
         if name not in self.sides:
@@ -225,7 +224,7 @@ class Fit:
         draws = {name: np.concatenate(values[:, kept]) for name, values in self.posterior.draws.items()}
         forecaster: Forecaster
         if self.design.method == RARE_COUNTS:
-            forecaster = RareCountForecaster(self.counts, draws, self.design.borrows, self.model.seed)
+            forecaster = RareCountForecaster(self.counts, self._strata, draws, self.model.seed)
         else:
             forecaster = ExactForecaster(self.counts, draws, self.snapshots)
         size = chains * len(kept)
@@ -241,6 +240,10 @@ class Fit:
             level,
             interval,
         )
+
+    @cached_property
+    def _strata(self) -> Strata:
+        return stratify(self.counts, self.design.borrows)
 
     def marked(self, table: pd.DataFrame, reads: str = "additional") -> pd.DataFrame:
         """Add to a forecast its raw reads, and whether it goes further than the backtest."""

@@ -1,7 +1,6 @@
 """From a table and settings to a fit."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -38,7 +37,10 @@ def fit(
 
 def fit_study(data: Ingested, model: Model) -> Fit:
     main = _fit_table(data.table, model, data.facts["labelled"])
-    return replace(main, sides={name: main.side_fit(name) for name in main.side_names()})
+    main.side_fit("backtest")
+    if main.design.borrows:
+        main.side_fit("alone")
+    return main
 
 
 def review(data: Ingested, model: Model, outputs: Outputs) -> None:

@@ -94,13 +94,22 @@ def _log_common_prior(common: np.ndarray, priors: Priors) -> float:
 
 
 @subroutine
-def _log_partition(
-    normalised: object, sizes: np.ndarray, multiplicities: np.ndarray, discount: float, concentration: float
-) -> float:
-    n = k = total = 0.0
+def block_totals(sizes: np.ndarray, multiplicities: np.ndarray) -> tuple[float, float]:
+    """The number of draws, and of blocks."""
+    n = k = 0.0
     for index in range(len(sizes)):
         n += sizes[index] * multiplicities[index]
         k += multiplicities[index]
+    return n, k
+
+
+@subroutine
+def _log_partition(
+    normalised: object, sizes: np.ndarray, multiplicities: np.ndarray, discount: float, concentration: float
+) -> float:
+    n, k = block_totals(sizes, multiplicities)
+    total = 0.0
+    for index in range(len(sizes)):
         total += multiplicities[index] * math.lgamma(sizes[index] - discount)
     return total - k * math.lgamma(1.0 - discount) + log_weight(normalised, n, k, discount, concentration)
 

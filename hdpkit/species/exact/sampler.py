@@ -119,7 +119,7 @@ class ExactSampler:
         return chain, draws
 
     def _tuned(self, chain: Chain, history: np.ndarray, tables: np.ndarray, block: int) -> Chain:
-        """Proposals shaped by the last two blocks, and more sweeps a draw if the draws are sticky."""
+        """Proposals shaped by the later half of warm-up, and more sweeps a draw if draws are sticky."""
         tuning, libraries = chain.tuning, len(self.names)
         window = np.concatenate([chain.history, history])[-(block + 1) * self.block_draws // 2 :]
         centred = (window - window.mean(axis=0)) * self.moving

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from hdpkit.jit import kernel, subroutine
+from hdpkit.jit import kernel
 from hdpkit.species.exact.cells import SMALL, draw_table_counts
 from hdpkit.species.exact.laws import draw_coordinate, opening_mass
 from hdpkit.species.exact.parameters import (
+    block_totals,
     copy_into,
     library_mass,
     parameters_at,
@@ -37,15 +38,6 @@ def _root_blocks(root: int, species_tables: np.ndarray, data: Franchise) -> tupl
     return sizes[:used], multiplicities[:used]
 
 
-@subroutine
-def _totals(sizes: np.ndarray, multiplicities: np.ndarray) -> tuple[float, float]:
-    n = k = 0.0
-    for index in range(len(sizes)):
-        n += sizes[index] * multiplicities[index]
-        k += multiplicities[index]
-    return n, k
-
-
 @kernel
 def update_roots(
     normalised: object,
@@ -64,7 +56,7 @@ def update_roots(
             normalised, node, sizes, multiplicities, state.positions, priors, tuning, learning_rate, rng
         )
         discount, concentration = parameters_at(state.positions[node], priors, ROOT)
-        n, k = _totals(sizes, multiplicities)
+        n, k = block_totals(sizes, multiplicities)
         tables, weights = state.species_tables[first:last], state.root_weights[first:last]
         draw_root_weights(normalised, tables, weights, n, k, discount, concentration, rng)
 
@@ -128,7 +120,7 @@ def _record_urns(normalised: object, state: State, data: Franchise, priors: Prio
             n, k = data.reads[node], state.library_tables[node]
         else:
             sizes, multiplicities = _root_blocks(node - libraries, state.species_tables, data)
-            n, k = _totals(sizes, multiplicities)
+            n, k = block_totals(sizes, multiplicities)
         urns[node, 0], urns[node, 1], urns[node, 2], urns[node, 3] = discount, concentration, n, k
         urns[node, 4] = opening_mass(normalised, n, k, discount, concentration)
 

@@ -10,7 +10,7 @@ from hdpkit.mcmc.posterior import Draws
 from hdpkit.species.counts import Counts
 from hdpkit.species.forecaster import Moments, Root
 from hdpkit.species.rare.likelihood import SOFT_FLOOR, evaluate
-from hdpkit.species.rare.strata import TYPICAL_EVIDENCE, stratify, stratum_of
+from hdpkit.species.rare.strata import TYPICAL_EVIDENCE, Strata, stratum_of
 from hdpkit.species.streams import Stream
 
 # The unseen species need not follow the law of the rare ones, least of all near saturation. The log of their
@@ -49,9 +49,8 @@ class Unseen:
 
 
 class RareCountForecaster:
-    def __init__(self, counts: Counts, draws: Draws, borrow: bool, seed: int) -> None:
-        self.counts, self.draws, self.seed = counts, draws, seed
-        self.strata = stratify(counts, borrow)
+    def __init__(self, counts: Counts, strata: Strata, draws: Draws, seed: int) -> None:
+        self.counts, self.strata, self.draws, self.seed = counts, strata, draws, seed
         # Related libraries err alike, which matters when their finds are added up.
         self.error = stream(seed, Stream.UNSEEN).normal(0, DISCREPANCY, len(draws["rate"]))
 
